@@ -1,0 +1,79 @@
+import { useRef } from "preact/hooks";
+import { GraphPanel } from "./graph/GraphPanel";
+import { Inspector } from "./inspector/Inspector";
+import { CollectionsPanel } from "./panels/CollectionsPanel";
+import { ComparePanel } from "./panels/ComparePanel";
+import { FindingsPanel } from "./panels/FindingsPanel";
+import { ParametersPanel } from "./panels/ParametersPanel";
+import { SummariesPanel } from "./panels/SummariesPanel";
+import { VariablesPanel } from "./panels/VariablesPanel";
+import { Outline } from "./sidebar/Outline";
+import { Picker } from "./sidebar/Picker";
+import { catalogError } from "./state/catalog";
+import { graphId, notice, selection, TABS, tab, view } from "./state/place";
+import { Tabs } from "./Tabs";
+import { classes } from "./ui/classes";
+import { IconButton } from "./ui/Icon";
+import { Welcome } from "./Welcome";
+
+const PANELS = {
+  Graph: GraphPanel,
+  Variables: VariablesPanel,
+  Summaries: SummariesPanel,
+  Findings: FindingsPanel,
+  Parameters: ParametersPanel,
+  Collections: CollectionsPanel,
+  Compare: ComparePanel,
+};
+
+/** A panel is made on its first visit and then only covered, so it keeps its filter, order and scroll position. */
+function Panels() {
+  const visited = useRef(new Set(["Graph"])).current.add(tab.value);
+  return TABS.filter((name) => visited.has(name)).map((name) => {
+    const Panel = PANELS[name];
+    return (
+      <div
+        key={name === "Parameters" ? view.value : name}
+        class={classes("panel", { wide: name !== "Graph", covered: name !== tab.value })}
+        role="tabpanel"
+        aria-labelledby={`tab-${name}`}
+      >
+        <Panel />
+      </div>
+    );
+  });
+}
+
+function Notice() {
+  const text = notice.value ?? (graphId.value && catalogError.value);
+  if (!text) return null;
+  return (
+    <div class="notice floating" role="alert">
+      {text}
+      <IconButton icon="close" label="Dismiss" onClick={() => (notice.value = catalogError.value = null)} />
+    </div>
+  );
+}
+
+export function App() {
+  const flags = { inspecting: selection.value !== null, listing: tab.value !== "Graph" };
+  return (
+    <main class={graphId.value ? classes("app", flags) : "welcome"}>
+      <h1 class="unseen">Scopes</h1>
+      {graphId.value ? (
+        <>
+          <nav class="sidebar" aria-label="Runs and scopes">
+            <Picker />
+            <Outline />
+          </nav>
+          <Tabs />
+          <Panels key={graphId.value} />
+          <Inspector />
+        </>
+      ) : (
+        <Welcome />
+      )}
+      <Notice />
+    </main>
+  );
+}

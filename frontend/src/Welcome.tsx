@@ -1,0 +1,41 @@
+import { OpenFile, ScanProgress } from "./sidebar/Picker";
+import { catalog, catalogError, refreshCatalog } from "./state/catalog";
+import { Message, Problems, Section } from "./ui/parts";
+
+const HOW_TO_LOG = `# TensorFlow 1
+tf.compat.v1.summary.FileWriter(logdir, graph)
+# TensorFlow 2
+with writer.as_default():
+    tf.summary.graph(fn.get_concrete_function(x).graph)
+# Keras
+model.fit(x, y, callbacks=[keras.callbacks.TensorBoard(logdir)])
+# PyTorch
+SummaryWriter(logdir).add_graph(model, x)`;
+
+/** The page while there is no graph to show. */
+export function Welcome() {
+  const list = catalog.value;
+  if (catalogError.value) {
+    return (
+      <Message title="Could not list the graphs">
+        <p>{catalogError.value}</p>
+        <button type="button" onClick={refreshCatalog}>
+          Try again
+        </button>
+      </Message>
+    );
+  }
+  if (!list?.scan.done || list.total > 0) {
+    return <Message title="Looking for graphs…">{list && <ScanProgress scan={list.scan} />}</Message>;
+  }
+  return (
+    <Message title="No graph in this log directory yet">
+      <p>Log one and press TensorBoard's reload button, or drop a .pb, .pbtxt, .meta or event file on this page.</p>
+      <pre>{HOW_TO_LOG}</pre>
+      <OpenFile />
+      <Section title="Problems" count={list.problems.length}>
+        <Problems problems={list.problems} />
+      </Section>
+    </Message>
+  );
+}

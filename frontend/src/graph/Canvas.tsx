@@ -1,0 +1,74 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Scene } from "../scene/build";
+import { isContainer, loadScope } from "../scene/scopes";
+import { cameraWish, closeScope, jumpTo, openScope, setOpen, targetOf } from "../state/actions";
+import { selectedPath } from "../state/facts";
+import { selection } from "../state/place";
+import { drawn, scene, sceneError } from "../state/scene";
+import { attachCamera } from "./camera";
+import { followScene, grantWish } from "./follow";
+import { pictureKeys, runKey } from "./keys";
+import { itemId, Picture } from "./Picture";
+
+/** What is under the pointer: an item, and perhaps a part of it or a variable's chip on it. */
+function hit(event: MouseEvent) {
+  const data = (selector: string) => (event.target as Element).closest<SVGElement>(selector)?.dataset;
+  return {
+    placed: scene.value?.byPath.get(data(".item")?.path ?? ""),
+    part: data("[data-part]")?.part,
+    chip: data("[data-name]"),
+  };
+}
+
+function onClick(event: MouseEvent): void {
+  // The second click of a double click must not undo the first.
+  if (event.detail > 1) return;
+  const { placed, part, chip } = hit(event);
+  if (placed && part === "toggle") setOpen(placed.item.path, !placed.open);
+  else if (chip?.name !== undefined) selection.value = { name: chip.name, path: chip.path ?? chip.link };
+  else selection.value = placed ? targetOf(placed.item) : null;
+  // A double click may follow; its scope is then already on the way. Opening reports any failure.
+  if (placed && scene.value && isContainer(placed.item)) loadScope(scene.value.plan, placed.item.path).catch(() => {});
+}
+
+function onDoubleClick(event: MouseEvent): void {
+  const { placed, part, chip } = hit(event);
+  if (!placed || part === "toggle") return;
+  if (part === "header") closeScope(placed.item.path);
+  else if (isContainer(placed.item) && !placed.open) openScope(placed.item.path);
+  else if (chip?.link && chip.name) jumpTo({ name: chip.name });
+}
+
+export function Canvas() {
+  const svg = useRef<SVGSVGElement>(null);
+  const stage = useRef<SVGGElement>(null);
+  const shown = useRef<Scene | null>(null);
+  const [picture, ready, wish] = [scene.value, drawn.value, cameraWish.value];
+
+  useLayoutEffect(() => (svg.current && stage.current ? attachCamera(svg.current, stage.current) : undefined), []);
+  useLayoutEffect(() => {
+    if (picture && picture !== shown.current) followScene(shown.current, picture);
+    shown.current = picture;
+    if (picture && ready && wish) grantWish(picture);
+  }, [picture, ready, wish]);
+
+  const active = picture?.items.findIndex(({ item }) => item.path === selectedPath.value) ?? -1;
+  return (
+    <div
+      id="canvas"
+      data-state={ready ? "drawn" : sceneError.value ? "error" : "loading"}
+      role="tree"
+      aria-label="Graph"
+      aria-busy={!ready}
+      aria-activedescendant={active < 0 ? undefined : itemId(active)}
+      tabIndex={0}
+      onClick={onClick}
+      onDblClick={onDoubleClick}
+      onKeyDown={(event) => picture && runKey(event, pictureKeys(picture, event.shiftKey))}
+    >
+      <svg ref={svg} id="picture" role="presentation">
+        <g ref={stage}>{picture && <Picture scene={picture} />}</g>
+      </svg>
+    </div>
+  );
+}

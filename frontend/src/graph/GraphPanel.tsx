@@ -1,0 +1,119 @@
+import type { ComponentChildren } from "preact";
+import { FindingCard } from "../panels/FindingCard";
+import { catalog, chooseGraph, newestOf } from "../state/catalog";
+import { activeColouring, findings, overview } from "../state/facts";
+import { against, entry, hidden, spotlight, tab } from "../state/place";
+import { drawn, scene, sceneError } from "../state/scene";
+import { plural } from "../ui/format";
+import { IconButton } from "../ui/Icon";
+import { Message } from "../ui/parts";
+import { Canvas } from "./Canvas";
+import { fit, zoomBy } from "./camera";
+import { ZOOM_STEP } from "./keys";
+import { ColourKey } from "./Legend";
+import { Minimap } from "./Minimap";
+import { Toolbar } from "./Toolbar";
+
+function EmptyGraph() {
+  const other = entry.value && newestOf(catalog.value?.graphs ?? [], entry.value.run);
+  return (
+    <Message title="This graph has no nodes">
+      {findings.value.data?.findings.map((finding) => (
+        <FindingCard key={finding.index} finding={finding} />
+      ))}
+      {other && other.node_count > 0 && (
+        <button type="button" onClick={() => chooseGraph(other)}>
+          Open this run's graph of {plural(other.node_count, "node")}
+        </button>
+      )}
+    </Message>
+  );
+}
+
+function Status() {
+  if (sceneError.value) {
+    return (
+      <Message title="This graph cannot be drawn">
+        <p>{sceneError.value}</p>
+      </Message>
+    );
+  }
+  if (!scene.value) return <Message title={`Reading ${plural(entry.value?.node_count ?? 0, "node")}…`} />;
+  return scene.value.items.length || hidden.value.size ? null : <EmptyGraph />;
+}
+
+function Mode({ children, end, onEnd }: { children: ComponentChildren; end: string; onEnd: () => void }) {
+  return (
+    <div class="mode floating">
+      <span>{children}</span>
+      <IconButton icon="close" label={end} onClick={onEnd} />
+    </div>
+  );
+}
+
+/** Whatever is changing the picture, each with a way to end it. */
+function Modes() {
+  const error = overview.value.data?.error;
+  const baseline = [...(catalog.value?.graphs ?? []), ...(catalog.value?.checkpoints ?? [])].find(
+    ({ id }) => id === against.value,
+  );
+  const omitted = scene.value?.omitted ?? 0;
+  return (
+    <div class="modes">
+      {error && (
+        <button type="button" class="mode floating failed" onClick={() => (tab.value = "Findings")}>
+          Building this graph raised {error.type}. See why
+        </button>
+      )}
+      {spotlight.value && (
+        <Mode end="Stop highlighting" onEnd={() => (spotlight.value = null)}>
+          {spotlight.value.label}
+        </Mode>
+      )}
+      {hidden.value.size > 0 && (
+        <Mode end="Show hidden items" onEnd={() => (hidden.value = new Set())}>
+          {hidden.value.size} hidden
+        </Mode>
+      )}
+      {baseline && (
+        <Mode end="Stop comparing" onEnd={() => (against.value = null)}>
+          Changes since {baseline.run}
+        </Mode>
+      )}
+      {omitted > 0 && <p class="hint dense">{plural(omitted, "more edge")}: select an item to see its own</p>}
+    </div>
+  );
+}
+
+export function GraphPanel() {
+  const picture = scene.value;
+  const keyed = !["structure", "none"].includes(activeColouring.value);
+  return (
+    <>
+      <Toolbar />
+      <div class="stage">
+        <Canvas />
+        <Status />
+        {!drawn.value && !sceneError.value && <div class="working" />}
+        <Modes />
+        {picture && picture.items.length > 0 && (
+          <>
+            <div class="corner">
+              <div class="zoom floating">
+                <IconButton icon="plus" label="Zoom in" onClick={() => zoomBy(ZOOM_STEP)} />
+                <IconButton icon="minus" label="Zoom out" onClick={() => zoomBy(1 / ZOOM_STEP)} />
+                <IconButton icon="fit" label="Fit to screen" onClick={() => fit(picture)} />
+              </div>
+              {keyed && (
+                <div class="floating">
+                  <ColourKey />
+                </div>
+              )}
+            </div>
+            <Minimap scene={picture} />
+          </>
+        )}
+      </div>
+    </>
+  );
+}

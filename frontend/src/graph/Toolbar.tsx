@@ -1,0 +1,107 @@
+import { messageOf } from "../api/client";
+import type { Role } from "../api/types";
+import { switchView } from "../state/actions";
+import { activeColouring, colourings } from "../state/facts";
+import { type Colouring, colouring, entry, notice, roles, toggled, view } from "../state/place";
+import { scene } from "../state/scene";
+import { Menu } from "../ui/Menu";
+import { Check } from "../ui/parts";
+import { COLOURING_NAMES, ROLE_NAMES } from "../ui/words";
+import { exportPicture } from "./export";
+import { Legend } from "./Legend";
+import { Search } from "./Search";
+
+const VIEWS = [
+  ["coupled", "Coupled", "Variables inside the scopes that use them"],
+  ["original", "Original", "Every node where its name puts it"],
+] as const;
+
+function save(format: "svg" | "png"): void {
+  if (!scene.value) return;
+  exportPicture(scene.value, entry.value?.run ?? "", format).catch((error) => {
+    notice.value = `Could not export the picture. ${messageOf(error)}`;
+  });
+}
+
+function RoleSwitches() {
+  return (
+    <fieldset>
+      <legend>Wire into the picture</legend>
+      {Object.entries(ROLE_NAMES).map(([role, name]) => (
+        <Check
+          key={role}
+          label={name}
+          on={roles.value.has(role as Role)}
+          set={() => {
+            roles.value = toggled(roles.value, role as Role);
+          }}
+        />
+      ))}
+    </fieldset>
+  );
+}
+
+function ColourChoices() {
+  return (
+    <fieldset>
+      <legend>Colour by</legend>
+      {(Object.entries(COLOURING_NAMES) as [Colouring, string][]).map(([kind, name]) => {
+        const logged = colourings.value.includes(kind);
+        return (
+          <label key={kind} class="check">
+            <input
+              type="radio"
+              name="colouring"
+              disabled={!logged}
+              checked={kind === activeColouring.value}
+              onChange={() => {
+                colouring.value = kind;
+              }}
+            />
+            {name} {!logged && <span class="hint">not logged</span>}
+          </label>
+        );
+      })}
+    </fieldset>
+  );
+}
+
+export function Toolbar() {
+  return (
+    <div class="bar">
+      <fieldset class="segments" aria-label="View">
+        {VIEWS.map(([value, name, hint]) => (
+          <button
+            key={value}
+            type="button"
+            title={hint}
+            aria-pressed={view.value === value}
+            onClick={() => switchView(value)}
+          >
+            {name}
+          </button>
+        ))}
+      </fieldset>
+      <Search />
+      <div class="menus push">
+        <Menu label="Show" note={roles.value.size ? String(roles.value.size) : undefined}>
+          <RoleSwitches />
+        </Menu>
+        <Menu label="Colour">
+          <ColourChoices />
+        </Menu>
+        <Menu label="Export">
+          <button type="button" class="quiet" onClick={() => save("svg")}>
+            Download SVG
+          </button>
+          <button type="button" class="quiet" onClick={() => save("png")}>
+            Download PNG
+          </button>
+        </Menu>
+        <Menu label="Legend">
+          <Legend />
+        </Menu>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,88 @@
+/** "Colour by": a tint for each item, and the same fact in words. */
+import { computed } from "@preact/signals";
+import type { Placed } from "../scene/build";
+import { isContainer } from "../scene/scopes";
+import { shorten } from "../scene/text";
+import { activeColouring, colourMarks } from "../state/facts";
+import { scene } from "../state/scene";
+import { formatBytes, formatCount, formatMicros } from "../ui/format";
+
+export const PALETTE = ["#26a69a", "#ab47bc", "#9ccc3c", "#ec407a", "#29b6f6", "#fbc02d", "#8d6e63", "#5c6bc0"];
+const HEAT = "#e53935";
+const MIXED = "#9e9e9e";
+const STRENGTH = 0.17;
+const HOTTEST = 0.36;
+
+export interface Tint {
+  colour: string;
+  strength: number;
+  /** Written on the item, where the card does not say it already. */
+  text?: string;
+}
+
+export interface Colours {
+  tints: Map<string, Tint>;
+  legend: (Tint & { text: string })[];
+}
+
+export function paletteColour(index: number): string {
+  return PALETTE[index % PALETTE.length] ?? MIXED;
+}
+
+/** Hues are handed out in order of appearance and then kept, so that opening a scope recolours nothing. */
+let hues = { graph: "", of: new Map<string, number>() };
+
+function hueOf(graph: string, key: string): string {
+  if (hues.graph !== graph) hues = { graph, of: new Map() };
+  if (!hues.of.has(key)) hues.of.set(key, hues.of.size);
+  return paletteColour(hues.of.get(key) ?? 0);
+}
+
+function byStructure(graph: string, items: Placed[]): Colours {
+  const scopes = items.filter(({ item }) => isContainer(item) && item.role === "model").map(({ item }) => item);
+  const copies = new Map<string, number>();
+  for (const { structure, count } of scopes) copies.set(structure, (copies.get(structure) ?? 0) + count);
+  const alike = scopes.filter(({ structure }) => (copies.get(structure) ?? 0) > 1);
+  return {
+    tints: new Map(alike.map(({ path, structure }) => [path, { colour: hueOf(graph, structure), strength: STRENGTH }])),
+    legend: [{ colour: paletteColour(0), strength: STRENGTH, text: "Scopes of one colour are built alike" }],
+  };
+}
+
+function byName(values: Map<string, string | number>): Colours {
+  const names = [...new Set(values.values())].map(String).sort();
+  const tintOf = (name: string) => ({
+    colour: name === "mixed" ? MIXED : paletteColour(names.filter((other) => other !== "mixed").indexOf(name)),
+    strength: STRENGTH + 0.06,
+    text: name,
+  });
+  const brief = (name: string) => ({ ...tintOf(name), text: shorten(name.replace(/^.*device:/, ""), 24) });
+  return { tints: new Map([...values].map(([path, name]) => [path, brief(String(name))])), legend: names.map(tintOf) };
+}
+
+function byAmount(values: [string, string | number][], format: (value: number) => string, write: boolean): Colours {
+  const amounts = values.map(([path, value]) => [path, Number(value)] as const).filter(([, value]) => value > 0);
+  const most = amounts.reduce((high, [, value]) => Math.max(high, value), 0);
+  // The square root keeps middling items visible next to one that dominates.
+  const tintOf = (value: number) => ({ colour: HEAT, strength: 0.04 + (HOTTEST - 0.04) * Math.sqrt(value / most) });
+  const labelled = (value: number) => ({ ...tintOf(value), text: format(value) });
+  return {
+    tints: new Map(amounts.map(([path, value]) => [path, write ? labelled(value) : tintOf(value)])),
+    legend: most ? [...new Set([most, Math.ceil(most / 4), Math.ceil(most / 50)])].map(labelled) : [],
+  };
+}
+
+export const colours = computed<Colours>(() => {
+  const [kind, picture] = [activeColouring.value, scene.value];
+  if (!picture || kind === "none") return { tints: new Map(), legend: [] };
+  if (kind === "structure") return byStructure(picture.plan.graph, picture.items);
+  const closed = picture.items.filter(({ open }) => !open).map(({ item }) => item);
+  if (kind === "parameters") {
+    const counts = closed.map(({ path, weights }): [string, number] => [path, weights.parameters]);
+    return byAmount(counts, (count) => `${formatCount(count)} parameters`, false);
+  }
+  const marks = colourMarks.value ?? new Map();
+  if (kind === "device" || kind === "cluster") return byName(marks);
+  const amounts = closed.map(({ path }): [string, number] => [path, marks.get(path) ?? 0]);
+  return byAmount(amounts, kind === "time" ? formatMicros : formatBytes, true);
+});

@@ -1,0 +1,28 @@
+/** The tab's keys in TensorBoard's URL: `#scopes&p.scopes.KEY=VALUE&…`. Other keys are left as they are. */
+
+const PREFIX = "p.scopes.";
+
+function parts(): string[] {
+  return window.parent.location.hash.slice(1).split("&").filter(Boolean);
+}
+
+export function readHash(): Record<string, string> {
+  const ours = parts().filter((part) => part.startsWith(PREFIX));
+  return Object.fromEntries(new URLSearchParams(ours.map((part) => part.slice(PREFIX.length)).join("&")));
+}
+
+export function writeHash(values: Record<string, string | null>): void {
+  const { history, location } = window.parent;
+  const others = parts().filter((part) => !part.startsWith(PREFIX));
+  const ours = Object.entries(values).flatMap(([key, value]) =>
+    value === null ? [] : `${PREFIX}${key}=${encodeURIComponent(value)}`,
+  );
+  const url = new URL(location.href);
+  url.hash = [...others, ...ours].join("&");
+  // Replacing keeps Back for leaving the tab, and fires no hashchange.
+  if (url.href !== location.href) history.replaceState(history.state, "", url);
+}
+
+export function onHashChange(callback: () => void): void {
+  window.parent.addEventListener("hashchange", callback);
+}

@@ -1,0 +1,72 @@
+/** The inspector with nothing selected: the graph as a whole. */
+import { showFinding } from "../state/actions";
+import { findings, overview } from "../state/facts";
+import { formatNumber } from "../ui/format";
+import { Facts, Name, NodeLink, Problems, Section } from "../ui/parts";
+import { weightRows } from "./weightRows";
+
+const FRAMEWORKS = { tensorflow: "TensorFlow", keras: "Keras", pytorch: "PyTorch" };
+const FINDINGS_SHOWN = 4;
+
+export function GraphFacts() {
+  const graph = overview.value.data;
+  if (!graph) return null;
+  const found = findings.value.data;
+  const ends = (side: string, names: Record<string, string>) =>
+    Object.entries(names).map(([key, name]): [string, preact.VNode] => [
+      `${side} ${key}`,
+      <NodeLink key={key} name={name} />,
+    ]);
+  return (
+    <>
+      <header>
+        <div>
+          <p class="hint">{FRAMEWORKS[graph.framework]} graph</p>
+          <h2>
+            <Name text={graph.run} />
+          </h2>
+        </div>
+      </header>
+      <Facts
+        rows={[
+          ["Nodes", formatNumber(graph.node_count)],
+          ["Once inlined", graph.nodes !== graph.node_count && formatNumber(graph.nodes)],
+          ...weightRows(graph.weights),
+          ["Summaries", graph.summaries > 0 && formatNumber(graph.summaries)],
+          ["File", <Name key="file" text={graph.file} />],
+        ]}
+      />
+      <Section title="Findings" count={found?.total ?? 0}>
+        {found?.findings.slice(0, FINDINGS_SHOWN).map((finding) => (
+          <button
+            key={finding.index}
+            type="button"
+            class={`brief ${finding.severity}`}
+            onClick={() => showFinding(finding)}
+          >
+            <b>
+              {finding.severity}: {finding.rule}
+            </b>
+            <span>{finding.message}</span>
+          </button>
+        ))}
+      </Section>
+      {graph.notes.length > 0 && (
+        <Section title="What this log cannot tell">
+          {graph.notes.map((note) => (
+            <p key={note}>{note}</p>
+          ))}
+        </Section>
+      )}
+      <Section title="Problems" count={graph.problems.length}>
+        <Problems problems={graph.problems} />
+      </Section>
+      {Object.entries(graph.signatures).map(([name, { inputs, outputs }]) => (
+        <Section key={name} title={`Signature ${name}`}>
+          <Facts rows={[...ends("in", inputs), ...ends("out", outputs)]} />
+        </Section>
+      ))}
+      <p class="hint closing">Click anything to inspect it. Double click a scope to open it.</p>
+    </>
+  );
+}

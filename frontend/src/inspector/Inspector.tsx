@@ -1,0 +1,117 @@
+import type { Chip, Detail, Item } from "../api/types";
+import { FindingCard } from "../panels/FindingCard";
+import { hide, jumpTo, setOpen, trace } from "../state/actions";
+import { detail } from "../state/facts";
+import { selection, spotlight, type Target } from "../state/place";
+import { scene } from "../state/scene";
+import { formatNumber, formatShape } from "../ui/format";
+import { IconButton } from "../ui/Icon";
+import { Awaiting, Facts, Name, NodeLink, Section } from "../ui/parts";
+import { KIND_NAMES } from "../ui/words";
+import { GraphFacts } from "./GraphFacts";
+import { NodeFacts } from "./NodeFacts";
+import { weightRows } from "./weightRows";
+
+function Chips({ title, chips, total }: { title: string; chips: Chip[]; total: number }) {
+  return (
+    <Section title={title} count={chips.length && total}>
+      <ul class="names">
+        {chips.map(({ name, shape }) => (
+          <li key={name}>
+            <NodeLink name={name} /> <span class="hint">{formatShape(shape)}</span>
+          </li>
+        ))}
+        {total > chips.length && <li class="hint">and {formatNumber(total - chips.length)} more</li>}
+      </ul>
+    </Section>
+  );
+}
+
+function ScopeFacts({ item }: { item: Item }) {
+  return (
+    <>
+      <Facts
+        rows={[
+          ["Nodes", formatNumber(item.nodes)],
+          ["Repeats", item.count > 1 && formatNumber(item.count)],
+          ["Main ops", item.ops.join(", ")],
+          ["Role", item.role !== "model" && item.role],
+          ...weightRows(item.weights),
+        ]}
+      />
+      <Chips title="Variables" chips={item.variables} total={item.weights.variables} />
+      <Chips title="Uses from other scopes" chips={item.links} total={item.link_count} />
+    </>
+  );
+}
+
+function Actions({ target, path, title }: { target: Target; path: string; title: string }) {
+  const placed = scene.value?.byPath.get(path);
+  const lit = spotlight.value;
+  const tracing = lit && lit.kind !== "finding" && lit.target.path === path ? lit.kind : null;
+  return (
+    <div class="actions">
+      {!placed && (
+        <button type="button" onClick={() => jumpTo(target)}>
+          Go to
+        </button>
+      )}
+      {placed && target.name === undefined && (
+        <button type="button" onClick={() => setOpen(path, !placed.open)}>
+          {placed.open ? "Close" : "Open"}
+        </button>
+      )}
+      {(["inputs", "outputs"] as const).map((side) => (
+        <button key={side} type="button" aria-pressed={tracing === side} onClick={() => trace(side, target, title)}>
+          Trace {side}
+        </button>
+      ))}
+      {placed && (
+        <button type="button" onClick={() => hide(path)}>
+          Hide
+        </button>
+      )}
+    </div>
+  );
+}
+
+function heading(data: Detail): { kind: string; title: string } {
+  if ("item" in data) {
+    return { kind: KIND_NAMES[data.item.kind], title: data.item.kind === "scope" ? data.path : data.item.label };
+  }
+  return data.variable ? { kind: "Variable", title: data.variable.name } : { kind: "Op", title: data.name };
+}
+
+function Selected({ data }: { data: Detail }) {
+  const { kind, title } = heading(data);
+  const { path } = data;
+  return (
+    <>
+      <header>
+        <div>
+          <p class="hint">{kind}</p>
+          <h2>
+            <Name text={title} />
+          </h2>
+        </div>
+        <IconButton icon="close" label="Clear the selection" onClick={() => (selection.value = null)} />
+      </header>
+      <Actions target={"item" in data ? { path } : { name: data.name, path }} path={path} title={title} />
+      {data.findings.map((finding) => (
+        <FindingCard key={finding.index} finding={finding} brief />
+      ))}
+      {"item" in data ? <ScopeFacts item={data.item} /> : <NodeFacts node={data} />}
+    </>
+  );
+}
+
+export function Inspector() {
+  const { data, loading } = detail.value;
+  return (
+    // The key starts each selection at the top, and the tab stop lets the keyboard scroll.
+    <aside key={data?.path} class="inspector" aria-label="Selection" aria-busy={loading} tabIndex={0}>
+      {!selection.value && <GraphFacts />}
+      {selection.value && (data ? <Selected data={data} /> : <Awaiting reply={detail.value} what="the selection" />)}
+    </aside>
+  );
+}

@@ -1,0 +1,93 @@
+import { useState } from "preact/hooks";
+import { jumpTo } from "../state/actions";
+import { useReply } from "../state/reply";
+import { formatNumber, plural } from "../ui/format";
+import { Awaiting, CsvLink, Filter, Message, NodeLink } from "../ui/parts";
+import { type Column, pageQuery, Table } from "../ui/Table";
+import { useDebounced } from "../ui/useDebounced";
+
+interface Collections {
+  has_collections: boolean;
+  collections: { key: string; kind: "nodes" | "variables" | "other"; count: number }[];
+}
+
+interface Member {
+  name: string;
+  node: string | null;
+}
+
+function columns(holdsNodes: boolean): Column<Member>[] {
+  const absent = holdsNodes ? "not in this graph" : "not a node";
+  return [
+    { title: "Item", cell: ({ name }) => <span title={name}>{name}</span> },
+    {
+      title: "Node",
+      cell: ({ node }) => (node === null ? <span class="hint">{absent}</span> : <NodeLink name={node} wrap={false} />),
+    },
+  ];
+}
+
+function Members({ name, holdsNodes }: { name: string; holdsNodes: boolean }) {
+  const [filter, setFilter] = useState("");
+  const scope = useDebounced(filter);
+  const query = { route: "collections", params: { key: name, scope: scope || null } };
+  const { data } = useReply<{ total: number; warning: string | null }>(pageQuery(query));
+  return (
+    <div class="column">
+      <div class="bar">
+        <Filter label="Scope" value={filter} set={setFilter} />
+        <CsvLink query={query} />
+      </div>
+      <p class="call">
+        <code>
+          get_collection({JSON.stringify(name)}
+          {scope && `, scope=${JSON.stringify(scope)}`})
+        </code>{" "}
+        {data && <span class="hint">gives {plural(data.total, "item")}</span>}
+      </p>
+      {data?.warning && (
+        <p class="banner warning" role="alert">
+          {data.warning}
+        </p>
+      )}
+      <Table
+        label="Collection items"
+        query={query}
+        field="items"
+        columns={columns(holdsNodes)}
+        onRow={({ node }) => node !== null && jumpTo({ name: node })}
+        empty={scope ? "No item's name starts with a match for this scope." : "This collection is empty."}
+      />
+    </div>
+  );
+}
+
+export function CollectionsPanel() {
+  const reply = useReply<Collections>({ route: "collections", params: {} });
+  const [chosen, setChosen] = useState("trainable_variables");
+  if (!reply.data) return <Awaiting reply={reply} what="collections" />;
+  const { collections } = reply.data;
+  const current = collections.find(({ key }) => key === chosen) ?? collections[0];
+  if (!current) {
+    return (
+      <Message title="This file holds no collections">
+        <p>
+          Collections are logged with a MetaGraph, as <code>FileWriter(logdir, graph)</code> and a Saver write.{" "}
+          <code>add_graph()</code>, TensorFlow 2 traces, Keras and PyTorch log none.
+        </p>
+      </Message>
+    );
+  }
+  return (
+    <div class="split">
+      <nav class="keys" aria-label="Collections">
+        {collections.map(({ key, count }) => (
+          <button key={key} type="button" title={key} aria-pressed={key === current.key} onClick={() => setChosen(key)}>
+            <span class="cut">{key}</span> <span class="hint push">{formatNumber(count)}</span>
+          </button>
+        ))}
+      </nav>
+      <Members name={current.key} holdsNodes={current.kind !== "other"} />
+    </div>
+  );
+}

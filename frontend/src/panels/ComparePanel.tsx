@@ -1,0 +1,141 @@
+/** What changed from another graph, or from a checkpoint, to the graph on screen. */
+import { entryLabel } from "../sidebar/Picker";
+import { jumpTo, switchView } from "../state/actions";
+import { catalog } from "../state/catalog";
+import { against, graphId, tab } from "../state/place";
+import { useReply } from "../state/reply";
+import { formatChange, formatNumber } from "../ui/format";
+import { Message } from "../ui/parts";
+import { type Column, pageQuery, Table } from "../ui/Table";
+
+interface Change {
+  change: string;
+  kind: string;
+  before: string | null;
+  after: string | null;
+  /** In the coupled view. */
+  path: string | null;
+  detail: string;
+  parameters: number;
+}
+
+interface Diff {
+  parameters: { before: number; after: number; change: number };
+  counts: Record<string, number>;
+}
+
+function show({ path }: Change): void {
+  if (path === null) return;
+  switchView("coupled");
+  if (path) jumpTo({ path });
+  else tab.value = "Graph";
+}
+
+function nameCell({ before, after, path }: Change) {
+  const text = before !== null && after !== null && before !== after ? `${before} → ${after}` : (after ?? before ?? "");
+  // The button is the keyboard's way in; its click reaches the row.
+  return path === null ? (
+    <span title={text}>{text}</span>
+  ) : (
+    <button type="button" class="link" title={text}>
+      {text}
+    </button>
+  );
+}
+
+const COLUMNS: Column<Change>[] = [
+  { title: "Change", width: 96, cell: ({ change }) => <span class={`change ${change}`}>{change}</span> },
+  { title: "Kind", width: 96, cell: ({ kind }) => kind },
+  { title: "Name", cell: nameCell },
+  {
+    title: "Detail",
+    cell: ({ detail }) => (
+      <div class="lines" title={detail}>
+        {detail}
+      </div>
+    ),
+  },
+  {
+    title: "Parameters",
+    width: 104,
+    numeric: true,
+    cell: (row) => (row.parameters ? formatChange(row.parameters) : ""),
+  },
+];
+
+function Changes({ baseline, checkpoint }: { baseline: string; checkpoint: boolean }) {
+  const query = { route: "diff", params: { against: baseline } };
+  const { data } = useReply<Diff>(pageQuery(query));
+  const counts = Object.entries(data?.counts ?? {}).filter(([, count]) => count > 0);
+  return (
+    <>
+      {data && (
+        <p class="call">
+          Parameters: {formatNumber(data.parameters.before)} → {formatNumber(data.parameters.after)}{" "}
+          <b>({formatChange(data.parameters.change)})</b>{" "}
+          <span class="hint">{counts.map(([change, count]) => `${formatNumber(count)} ${change}`).join(", ")}</span>
+        </p>
+      )}
+      {checkpoint && (
+        <p class="banner">
+          A restore would miss what is added or renamed, and fail on what is reshaped. What is removed is only in the
+          checkpoint.
+        </p>
+      )}
+      <Table
+        label="Changes"
+        query={query}
+        field="changes"
+        columns={COLUMNS}
+        rowHeight={44}
+        onRow={show}
+        empty={checkpoint ? "Every variable would be restored." : "No differences."}
+      />
+    </>
+  );
+}
+
+export function ComparePanel() {
+  const graphs = catalog.value?.graphs.filter(({ id }) => id !== graphId.value) ?? [];
+  const checkpoints = catalog.value?.checkpoints ?? [];
+  const baseline = against.value;
+  return (
+    <>
+      <div class="bar">
+        <label for="baseline">Changes since</label>
+        <select
+          id="baseline"
+          value={baseline ?? ""}
+          onChange={(event) => (against.value = event.currentTarget.value || null)}
+        >
+          <option value="">Choose a graph or checkpoint…</option>
+          {graphs.map((graph) => (
+            <option key={graph.id} value={graph.id}>
+              {graph.run}: {entryLabel(graph)}
+            </option>
+          ))}
+          {checkpoints.map(({ id, file }) => (
+            <option key={id} value={id}>
+              Checkpoint {file}
+            </option>
+          ))}
+        </select>
+        {baseline && (
+          <button type="button" class="push" onClick={() => (tab.value = "Graph")}>
+            Show on the graph
+          </button>
+        )}
+      </div>
+      {baseline ? (
+        <Changes key={baseline} baseline={baseline} checkpoint={checkpoints.some(({ id }) => id === baseline)} />
+      ) : (
+        <Message title="Compare this graph with another">
+          <p>
+            Choose an earlier graph, of this run or another, to see what was added, removed, renamed, moved, reshaped or
+            frozen. Choose a checkpoint to see what a restore would miss.
+          </p>
+        </Message>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,32 @@
+import { findings, overview } from "../state/facts";
+import { sceneError } from "../state/scene";
+import { plural } from "../ui/format";
+import { Awaiting } from "../ui/parts";
+import { CapturedError, ExplainBox } from "./Explain";
+import { FindingCard } from "./FindingCard";
+
+export function FindingsPanel() {
+  const { data } = findings.value;
+  const error = overview.value.data?.error;
+  if (!data)
+    return <Awaiting reply={{ ...findings.value, error: findings.value.error ?? sceneError.value }} what="findings" />;
+  const counts = Object.entries(data.counts).filter(([, count]) => count > 0);
+  return (
+    <div class="reading">
+      <div>
+        {error && <CapturedError error={error} />}
+        <h2>{counts.map(([severity, count]) => plural(count, severity)).join(", ") || "No findings"}</h2>
+        {!data.total && <p class="hint">None of the checks found anything wrong with this graph.</p>}
+        {data.findings.map((finding) => (
+          <FindingCard key={finding.index} finding={finding} />
+        ))}
+        {data.total > data.findings.length && (
+          <p class="hint">
+            These are the first {data.findings.length}; <code>tb-scopes check</code> prints them all.
+          </p>
+        )}
+        <ExplainBox />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,28 @@
+const [WIDTH, HEIGHT] = [72, 22];
+
+const brief = (value: number) => String(Number(value.toPrecision(3)));
+
+/** A scalar over its steps. A `null` value was NaN or infinite, and breaks the line. */
+export function Sparkline({ points }: { points: [number, number | null][] }) {
+  const scale = (values: number[], length: number) => {
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    return (value: number) => (2 + (length - 4) * (high > low ? (value - low) / (high - low) : 0.5)).toFixed(1);
+  };
+  const steps = points.map(([step]) => step);
+  const depths = points.flatMap(([, value]) => (value === null ? [] : -value));
+  const [x, y] = [scale(steps, WIDTH), scale(depths, HEIGHT)];
+  const line = points.map(([step, value], index) => {
+    if (value === null) return "";
+    return (points[index - 1]?.[1] ?? null) === null ? `M${x(step)},${y(-value)}h0` : `L${x(step)},${y(-value)}`;
+  });
+  const latest = points.at(-1)?.[1] ?? null;
+  const text = latest === null ? "not finite" : brief(latest);
+  return (
+    <span class="sparkline">
+      <svg role="img" aria-label={`Steps ${steps[0]} to ${steps.at(-1)}`} width={WIDTH} height={HEIGHT}>
+        <path d={line.join("")} />
+      </svg>
+      {text}
+    </span>
+  );
+}

@@ -1,0 +1,120 @@
+import { useState } from "preact/hooks";
+import { jumpTo } from "../state/actions";
+import { useReply } from "../state/reply";
+import { plural } from "../ui/format";
+import { CsvLink, Filter, NodeLink } from "../ui/parts";
+import { type Column, pageQuery, type Sorting, Table } from "../ui/Table";
+import { useDebounced } from "../ui/useDebounced";
+import { Sparkline } from "./Sparkline";
+
+interface Summary {
+  op: string;
+  type: string;
+  tag: string | null;
+  collection: string | null;
+  merged_by: string[];
+  feeds: string[];
+  written: boolean | null;
+  why: string | null;
+  sparkline: [number, number | null][] | null;
+}
+
+interface Summaries {
+  has_collections: boolean;
+  unmatched_tags: string[];
+  unmatched_total: number;
+  groups: { collection: string | null; count: number }[];
+}
+
+const lines = (text: string) => (
+  <div class="lines" title={text}>
+    {text}
+  </div>
+);
+
+function written({ written, why, sparkline }: Summary) {
+  if (written) return <div class="written">yes {sparkline?.length ? <Sparkline points={sparkline} /> : null}</div>;
+  return (
+    <div class="lines" title={why ?? undefined}>
+      {written === null ? "unknown" : <b class="bad">not written</b>} {why && <span class="hint">{why}</span>}
+    </div>
+  );
+}
+
+const COLUMNS: Column<Summary>[] = [
+  {
+    title: "Summary",
+    sort: "op",
+    cell: ({ op, tag }) => (
+      <>
+        <NodeLink name={op} wrap={false} />
+        {tag !== op && (
+          <div class="hint cut" title={tag ?? undefined}>
+            tag {tag ?? "unknown"}
+          </div>
+        )}
+      </>
+    ),
+  },
+  { title: "Type", sort: "type", width: 84, cell: ({ type }) => type },
+  {
+    title: "Merged by",
+    width: 156,
+    cell: ({ merged_by, written }) =>
+      merged_by.length ? lines(merged_by.join(", ")) : <span class={written ? "hint" : "bad"}>not merged</span>,
+  },
+  { title: "Needs feeds", width: 150, cell: ({ feeds }) => lines(feeds.join(", ") || "none") },
+  { title: "Written", sort: "written", cell: written },
+];
+
+function groupTitle(collection: string | null, count: number, logged: boolean) {
+  return (
+    <>
+      {collection === null ? (logged ? "In no collection" : "Collection unknown") : "Collection "}
+      {collection !== null && <code>{collection}</code>}{" "}
+      <span class="hint">{plural(count, "summary", "summaries")}</span>
+    </>
+  );
+}
+
+export function SummariesPanel() {
+  const [filter, setFilter] = useState("");
+  const sorting = useState<Sorting>({ sort: null, order: "asc" });
+  const q = useDebounced(filter);
+  const query = { route: "summaries", params: { q, grouped: 1, ...sorting[0] } };
+  const { data } = useReply<Summaries>(pageQuery(query));
+  return (
+    <>
+      <div class="bar">
+        <Filter label="Filter summaries" value={filter} set={setFilter} />
+        <CsvLink query={query} />
+      </div>
+      {data && !data.has_collections && data.groups.length > 0 && (
+        <p class="banner">This file holds no collections. The summary ops are listed from the graph itself.</p>
+      )}
+      <Table
+        label="Summaries"
+        query={query}
+        field="summaries"
+        columns={COLUMNS}
+        rowHeight={44}
+        groups={data?.groups.map(({ collection, count }) => ({
+          count,
+          title: groupTitle(collection, count, data.has_collections),
+        }))}
+        sorting={sorting}
+        onRow={({ op }) => jumpTo({ name: op })}
+        empty={q ? "No summary matches the filter." : "This graph has no summary ops."}
+      />
+      {data && data.unmatched_total > 0 && (
+        <details class="banner">
+          <summary>{plural(data.unmatched_total, "written tag")} with no summary op in this graph</summary>
+          <p class="tags" tabIndex={0}>
+            {data.unmatched_tags.join(", ")}
+            {data.unmatched_total > data.unmatched_tags.length && ", …"}
+          </p>
+        </details>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,108 @@
+/** What the user can do to the picture. */
+import { batch, signal } from "@preact/signals";
+import { messageOf } from "../api/client";
+import type { Detail, Finding, Item, View } from "../api/types";
+import { loadScope } from "../scene/scopes";
+import { detailQuery } from "./facts";
+import { graphId, hidden, notice, open, selection, spotlight, type Target, tab, view } from "./place";
+import { ask } from "./reply";
+import { pendingActions, plan } from "./scene";
+
+/** How many of a finding's nodes have their scopes opened. The rest show as lit closed scopes. */
+const NODES_OPENED = 4;
+
+/** What the camera should do once the picture is drawn: hold an item still, or bring it into view. */
+export const cameraWish = signal<{ move: "hold" | "reveal"; path: string } | null>(null);
+
+export function targetOf({ name, path }: Item): Target {
+  return name === null ? { path } : { name, path };
+}
+
+/** Fetches, then changes the open set, unless the user has gone to another graph or view meanwhile. */
+async function change<T>(fetching: Promise<T>, apply: (fetched: T, opened: Set<string>) => void): Promise<void> {
+  const before = plan.value;
+  if (!before) return;
+  pendingActions.value++;
+  try {
+    const [fetched, root] = await Promise.all([fetching, loadScope(before, "")]);
+    if (before.graph !== graphId.value || before.view !== view.value) return;
+    batch(() => {
+      const opened = new Set(open.value ?? root.open);
+      apply(fetched, opened);
+      open.value = opened;
+    });
+  } catch (error) {
+    notice.value = messageOf(error);
+  } finally {
+    pendingActions.value--;
+  }
+}
+
+export function openScope(path: string): void {
+  if (!plan.value) return;
+  void change(loadScope(plan.value, path), (scope, opened) => {
+    for (const each of [path, ...scope.open]) opened.add(each);
+    cameraWish.value = { move: "hold", path };
+  });
+}
+
+export function closeScope(path: string): void {
+  void change(Promise.resolve(), (_, opened) => {
+    opened.delete(path);
+    cameraWish.value = { move: "hold", path };
+  });
+}
+
+export function setOpen(path: string, wanted: boolean): void {
+  (wanted ? openScope : closeScope)(path);
+}
+
+/** Goes to the graph, opens the scopes around the targets, and selects the first. */
+export function jumpTo(...targets: Target[]): void {
+  const details = Promise.all(targets.map((target) => ask<Detail>(detailQuery(target))));
+  void change(details, (found, opened) => {
+    const [first] = found;
+    if (!first) return;
+    const needed = found.flatMap(({ ancestors, path }) => [...ancestors, path]);
+    for (const path of found.flatMap(({ ancestors }) => ancestors)) opened.add(path);
+    hidden.value = new Set([...hidden.value].filter((path) => !needed.includes(path)));
+    selection.value = { ...targets[0], path: first.path };
+    cameraWish.value = { move: "reveal", path: first.path };
+    tab.value = "Graph";
+    notice.value = null;
+  });
+}
+
+export function showFinding({ index, rule, nodes }: Finding): void {
+  if (!nodes.length) {
+    tab.value = "Findings";
+    return;
+  }
+  spotlight.value = { kind: "finding", index, label: rule };
+  jumpTo(...nodes.slice(0, NODES_OPENED).map((name) => ({ name })));
+}
+
+export function trace(kind: "inputs" | "outputs", target: Target, label: string): void {
+  const lit = spotlight.value;
+  const again = lit?.kind === kind && lit.target.path === target.path && lit.target.name === target.name;
+  spotlight.value = again ? null : { kind, target, label: `${kind === "inputs" ? "Inputs" : "Outputs"} of ${label}` };
+}
+
+export function hide(path: string): void {
+  batch(() => {
+    hidden.value = new Set([...hidden.value, path]);
+    selection.value = null;
+  });
+}
+
+/** Paths belong to one view, so only a selection by name carries over. */
+export function switchView(next: View): void {
+  if (next === view.value) return;
+  const name = selection.value?.name;
+  batch(() => {
+    view.value = next;
+    open.value = selection.value = spotlight.value = cameraWish.value = null;
+    hidden.value = new Set();
+    if (name !== undefined) jumpTo({ name });
+  });
+}

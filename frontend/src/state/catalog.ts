@@ -1,0 +1,102 @@
+/** The list of graphs: first load, scan progress, TensorBoard's reload and uploads. */
+import { batch, signal } from "@preact/signals";
+import { messageOf, type Params, request } from "../api/client";
+import type { Catalog, Entry } from "../api/types";
+import { against, entry, hidden, notice, open, selection, spotlight, tab } from "./place";
+
+const PAGE = 5000;
+const FIRST_PAGE = 200;
+const POLL_MS = 400;
+
+export const catalog = signal<Catalog | null>(null);
+export const catalogError = signal<string | null>(null);
+export const uploading = signal<string | null>(null);
+
+/** The graph that the URL names, until the scan finds it or ends. */
+let awaited: string | null = null;
+let latestRefresh = 0;
+
+export function awaitGraph(id: string | null): void {
+  awaited = id;
+  entry.value = null;
+  if (catalog.value) adopt(catalog.value);
+}
+
+export function chooseGraph(next: Entry | null): void {
+  awaited = null;
+  batch(() => {
+    entry.value = next;
+    open.value = selection.value = spotlight.value = against.value = notice.value = null;
+    hidden.value = new Set();
+  });
+}
+
+/** The newest graph of a run that has nodes, or else its newest. */
+export function newestOf(graphs: Entry[], run: string): Entry | undefined {
+  const own = graphs.filter((graph) => graph.run === run);
+  return own.findLast((graph) => graph.node_count > 0) ?? own.at(-1);
+}
+
+function adopt(next: Catalog): void {
+  const known = next.default ? [...next.graphs, next.default] : next.graphs;
+  const complete = next.scan.done && next.graphs.length >= next.total;
+  const current = entry.value;
+  const wanted = current?.id ?? awaited;
+  const found = wanted ? known.find((graph) => graph.id === wanted) : next.default;
+  catalog.value = next;
+  catalogError.value = null;
+  if (found) {
+    entry.value = found;
+    awaited = null;
+  } else if (wanted && complete) {
+    chooseGraph((current && newestOf(next.graphs, current.run)) ?? next.default);
+    notice.value = current
+      ? "The graph you were viewing is no longer in the log directory."
+      : "The graph in this link is not in the log directory.";
+  }
+  if (complete && ![...known, ...next.checkpoints].some(({ id }) => id === against.value)) against.value = null;
+}
+
+async function listAll(params: Params): Promise<Catalog> {
+  const all = await request<Catalog>({ route: "graphs", params: { ...params, limit: PAGE } });
+  for (let offset = PAGE; offset < all.total; offset += PAGE) {
+    const page = await request<Catalog>({ route: "graphs", params: { wait: 0, rescan: 0, limit: PAGE, offset } });
+    all.graphs.push(...page.graphs);
+  }
+  return all;
+}
+
+/** Rescans, and follows the scan to its end. The first call asks for little, to reach the first picture sooner. */
+export async function refreshCatalog(): Promise<void> {
+  const turn = ++latestRefresh;
+  try {
+    let next = await (catalog.value
+      ? listAll({ wait: 1 })
+      : request<Catalog>({ route: "graphs", params: { wait: 0, limit: FIRST_PAGE } }));
+    for (let polls = 1; turn === latestRefresh; polls++) {
+      batch(() => adopt(next));
+      if (next.scan.done && next.graphs.length >= next.total) return;
+      // Most scans are over within moments, so the first polls come sooner.
+      await new Promise((resolve) => setTimeout(resolve, Math.min(POLL_MS, 50 * polls)));
+      next = await listAll({ wait: 0, rescan: 0 });
+    }
+  } catch (error) {
+    if (turn === latestRefresh) catalogError.value = messageOf(error);
+  }
+}
+
+export async function upload(file: File): Promise<void> {
+  uploading.value = file.name;
+  try {
+    const { graphs } = await request<{ graphs: Entry[] }>({ route: "upload", params: { name: file.name }, body: file });
+    const newest = graphs[0] && newestOf(graphs, graphs[0].run);
+    if (!newest) throw new Error("It holds no graph.");
+    chooseGraph(newest);
+    tab.value = "Graph";
+    void refreshCatalog();
+  } catch (error) {
+    notice.value = `Could not open ${file.name}. ${messageOf(error)}`;
+  } finally {
+    uploading.value = null;
+  }
+}

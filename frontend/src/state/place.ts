@@ -1,0 +1,40 @@
+/** Where the user is. Everything on screen follows from these signals. */
+import { computed, signal } from "@preact/signals";
+import type { Entry, Measure, Role, View } from "../api/types";
+
+export const TABS = ["Graph", "Variables", "Summaries", "Findings", "Parameters", "Collections", "Compare"] as const;
+export type Tab = (typeof TABS)[number];
+export type Colouring = "structure" | "parameters" | Measure | "none";
+
+/** A node or variable by `name`, or any drawn item by `path`. */
+export type Target = { name: string; path?: string } | { name?: undefined; path: string };
+
+/** What is lit on the graph besides the selection. */
+export type Spotlight =
+  { kind: "inputs" | "outputs"; target: Target; label: string } | { kind: "finding"; index: number; label: string };
+
+export const entry = signal<Entry | null>(null);
+export const view = signal<View>("coupled");
+export const tab = signal<Tab>("Graph");
+/** The open containers; `null` is the server's first picture. */
+export const open = signal<ReadonlySet<string> | null>(null);
+export const hidden = signal<ReadonlySet<string>>(new Set());
+/** The bookkeeping that is wired into the picture, not set aside. */
+export const roles = signal<ReadonlySet<Role>>(new Set());
+export const colouring = signal<Colouring>("structure");
+export const selection = signal<Target | null>(null);
+export const spotlight = signal<Spotlight | null>(null);
+/** The id of the graph or checkpoint that this graph is compared with. */
+export const against = signal<string | null>(null);
+/** Something that went wrong with the last action, or that changed under the user. */
+export const notice = signal<string | null>(null);
+
+/** Changes only when the graph or its content does, however often the list is reloaded. */
+export const revision = computed(() => (entry.value ? `${entry.value.id} ${entry.value.version}` : null));
+export const graphId = computed(() => entry.value?.id ?? null);
+
+export function toggled<T>(set: ReadonlySet<T>, member: T): Set<T> {
+  const copy = new Set(set);
+  if (!copy.delete(member)) copy.add(member);
+  return copy;
+}

@@ -1,0 +1,77 @@
+/** Requests about the current graph, repeated when that graph or the question changes. */
+import { computed, effect, type ReadonlySignal, signal } from "@preact/signals";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { PromiseCache } from "../api/cache";
+import { messageOf, type Query, request, urlOf } from "../api/client";
+import { graphId, revision } from "./place";
+
+/** While `loading`, `data` is the last answer about the same graph, so that panels do not flicker. */
+export interface Reply<T> {
+  data: T | null;
+  error: string | null;
+  loading: boolean;
+}
+
+interface Answer<T> {
+  key: string | null;
+  graph: string | null;
+  data: T | null;
+  error: string | null;
+}
+
+const NO_ANSWER = { key: null, graph: null, data: null, error: null };
+const replies = new PromiseCache<unknown>(200);
+
+export function aboutGraph(query: Query): Query {
+  return { ...query, params: { graph: graphId.value, ...query.params } };
+}
+
+function keyOf(query: Query | null): string | null {
+  return query && revision.value && `${revision.value} ${urlOf(query)} ${query.body ?? ""}`;
+}
+
+export function ask<T>(query: Query): Promise<T> {
+  return replies.get(keyOf(query) ?? "", () => request(aboutGraph(query))) as Promise<T>;
+}
+
+/** Asks, and returns a function that drops the answer if it has not come yet. */
+function follow<T>(query: Query | null, deliver: (answer: Answer<T>) => void): () => void {
+  const asked = { key: keyOf(query), graph: graphId.value };
+  let wanted = true;
+  if (query && asked.key) {
+    ask<T>(query).then(
+      (data) => wanted && deliver({ ...asked, data, error: null }),
+      (error) => wanted && deliver({ ...asked, data: null, error: messageOf(error) }),
+    );
+  } else deliver(NO_ANSWER);
+  return () => {
+    wanted = false;
+  };
+}
+
+function replyOf<T>(answer: Answer<T>, key: string | null): Reply<T> {
+  const loading = key !== null && key !== answer.key;
+  const relevant = key !== null && answer.graph === graphId.value;
+  return { data: relevant ? answer.data : null, error: relevant && !loading ? answer.error : null, loading };
+}
+
+/** For one component. A `null` query asks nothing. */
+export function useReply<T>(query: Query | null): Reply<T> {
+  const key = keyOf(query);
+  const [answer, setAnswer] = useState<Answer<T>>(NO_ANSWER);
+  useLayoutEffect(() => follow(query, setAnswer), [key]);
+  return replyOf(answer, key);
+}
+
+/** For a reply that several parts of the page share. */
+export function sharedReply<T>(question: () => Query | null): ReadonlySignal<Reply<T>> {
+  const query = computed(question);
+  const key = computed(() => keyOf(query.value));
+  const answer = signal<Answer<T>>(NO_ANSWER);
+  effect(() =>
+    follow<T>(key.value ? query.peek() : null, (next) => {
+      answer.value = next;
+    }),
+  );
+  return computed(() => replyOf(answer.value, key.value));
+}

@@ -1,0 +1,62 @@
+/** Keeps the user's place in TensorBoard's URL. docs/dashboard.md lists the keys. */
+import { batch, computed, effect } from "@preact/signals";
+import type { Role } from "../api/types";
+import { onHashChange, readHash, writeHash } from "../host/hash";
+import { COLOURING_NAMES, ROLE_NAMES } from "../ui/words";
+import { awaitGraph } from "./catalog";
+import * as place from "./place";
+
+/** A list of strings as JSON, since a path may hold any separator. Anything else counts as absent. */
+function parseList(text: string | undefined): Set<string> | null {
+  try {
+    const list: unknown = JSON.parse(text ?? "");
+    return Array.isArray(list) ? new Set(list.map(String)) : null;
+  } catch {
+    return null;
+  }
+}
+
+function restore(keys: Record<string, string>): void {
+  const { graph, node, path, color = "", show = "" } = keys;
+  batch(() => {
+    place.view.value = keys.view === "original" ? "original" : "coupled";
+    place.tab.value = place.TABS.find((name) => name.toLowerCase() === keys.tab) ?? "Graph";
+    place.open.value = parseList(keys.open);
+    place.hidden.value = parseList(keys.hide) ?? new Set();
+    place.roles.value = new Set(show.split(",").filter((role): role is Role => Object.hasOwn(ROLE_NAMES, role)));
+    place.colouring.value = Object.hasOwn(COLOURING_NAMES, color) ? (color as place.Colouring) : "structure";
+    place.selection.value = node ? { name: node } : path ? { path } : null;
+    place.against.value = keys.against ?? null;
+    place.spotlight.value = null;
+    if (graph !== place.graphId.value) awaitGraph(graph ?? null);
+  });
+}
+
+const keys = computed(() => {
+  const selection = place.selection.value;
+  return {
+    graph: place.graphId.value,
+    view: place.view.value === "coupled" ? null : place.view.value,
+    tab: place.tab.value === "Graph" ? null : place.tab.value.toLowerCase(),
+    open: place.open.value && JSON.stringify([...place.open.value]),
+    hide: place.hidden.value.size ? JSON.stringify([...place.hidden.value]) : null,
+    show: [...place.roles.value].join(",") || null,
+    color: place.colouring.value === "structure" ? null : place.colouring.value,
+    node: selection?.name ?? null,
+    path: selection && selection.name === undefined ? selection.path : null,
+    against: place.against.value,
+  };
+});
+
+export function syncWithUrl(): void {
+  restore(readHash());
+  effect(() => {
+    if (keys.value.graph) writeHash(keys.value);
+  });
+  onHashChange(() => {
+    // TensorBoard changes the hash for its own keys too; those changes must not disturb the picture.
+    const written = readHash();
+    const differs = Object.entries(keys.value).some(([key, value]) => (written[key] ?? null) !== value);
+    if (differs && Object.keys(written).length) restore(written);
+  });
+}

@@ -1,0 +1,3 @@
+export function classes(always: string, flags: Record<string, boolean>): string {
+  return [always, ...Object.keys(flags).filter((name) => flags[name])].join(" ");
+}

@@ -1,0 +1,132 @@
+/** Small pieces that several panels use. */
+import type { ComponentChildren } from "preact";
+import { type Query, urlOf } from "../api/client";
+import type { Problem } from "../api/types";
+import { jumpTo } from "../state/actions";
+import { aboutGraph, type Reply } from "../state/reply";
+
+export function Message({ title, children }: { title: string; children?: ComponentChildren }) {
+  return (
+    <div class="message" role="status">
+      <h2>{title}</h2>
+      {children}
+    </div>
+  );
+}
+
+/** What to show in place of a reply that has failed or not come yet. */
+export function Awaiting({ reply, what }: { reply: Reply<unknown>; what: string }) {
+  if (!reply.error) return <p class="hint padded">Loading {what}…</p>;
+  return (
+    <Message title={`Could not load ${what}`}>
+      <p>{reply.error}</p>
+    </Message>
+  );
+}
+
+/** Long names may break after a slash. */
+export function Name({ text }: { text: string }) {
+  return <>{text.split(/(?<=\/)/).flatMap((part, index) => [part, <wbr key={index} />])}</>;
+}
+
+export function NodeLink({ name, wrap = true }: { name: string; wrap?: boolean }) {
+  const go = (event: Event) => {
+    // The row around a link has a click of its own.
+    event.stopPropagation();
+    jumpTo({ name });
+  };
+  return (
+    <button type="button" class="link" title={name} onClick={go}>
+      {wrap ? <Name text={name} /> : name}
+    </button>
+  );
+}
+
+export function NodeList({ names, total = names.length }: { names: string[]; total?: number }) {
+  return (
+    <ul class="names">
+      {names.map((name) => (
+        <li key={name}>
+          <NodeLink name={name} />
+        </li>
+      ))}
+      {total > names.length && <li class="hint">and {total - names.length} more</li>}
+    </ul>
+  );
+}
+
+export function Section({ title, count, children }: { title: string; count?: number; children: ComponentChildren }) {
+  if (count === 0) return null;
+  return (
+    <section>
+      <h3>
+        {title} {count !== undefined && <span class="count">{count}</span>}
+      </h3>
+      {children}
+    </section>
+  );
+}
+
+/** Label and value pairs; a pair with nothing to say is left out. */
+export function Facts({ rows }: { rows: [string, ComponentChildren][] }) {
+  return (
+    <dl class="facts">
+      {rows.map(
+        ([label, value]) =>
+          Boolean(value) && (
+            <div key={label}>
+              <dt>{label}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+export function Check({ label, on, set }: { label: string; on: boolean; set: (on: boolean) => void }) {
+  return (
+    <label class="check">
+      <input type="checkbox" checked={on} onChange={(event) => set(event.currentTarget.checked)} /> {label}
+    </label>
+  );
+}
+
+export function Filter({ label, value, set }: { label: string; value: string; set: (value: string) => void }) {
+  return (
+    <input
+      type="search"
+      aria-label={label}
+      placeholder={label}
+      value={value}
+      onInput={(event) => set(event.currentTarget.value)}
+    />
+  );
+}
+
+export function CsvLink({ query: { route, params } }: { query: Query }) {
+  return (
+    <a
+      class="button push"
+      download={`${route}.csv`}
+      href={urlOf(aboutGraph({ route, params: { ...params, format: "csv" } }))}
+    >
+      Export CSV
+    </a>
+  );
+}
+
+export function Problems({ problems }: { problems: Problem[] }) {
+  return (
+    <ul class="problems">
+      {problems.map(({ file, message }, index) => (
+        <li key={index}>
+          <b>
+            <Name text={file} />
+          </b>
+          <div>{message}</div>
+        </li>
+      ))}
+    </ul>
+  );
+}

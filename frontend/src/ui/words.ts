@@ -1,0 +1,31 @@
+import type { Item, Role } from "../api/types";
+import type { Colouring } from "../state/place";
+
+export const ROLE_NAMES: Record<Exclude<Role, "model">, string> = {
+  gradient: "Gradients",
+  optimizer: "Optimizer",
+  init: "Init",
+  save: "Save",
+  penalty: "Penalties",
+  summary: "Summaries",
+  plumbing: "Other plumbing",
+};
+
+export const COLOURING_NAMES: Record<Colouring, string> = {
+  structure: "Structure",
+  parameters: "Parameters",
+  device: "Device",
+  cluster: "XLA cluster",
+  time: "Compute time",
+  memory: "Memory",
+  none: "None",
+};
+
+export const KIND_NAMES: Record<Item["kind"], string> = {
+  scope: "Scope",
+  series: "Repeated siblings",
+  section: "Section of a large scope",
+  aside: "Bookkeeping",
+  op: "Op",
+  variable: "Variable",
+};

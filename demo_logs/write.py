@@ -1,4 +1,4 @@
-"""Writes the demo runs with TensorFlow: `python demo_logs/write.py [RUN ...]`."""
+"""Writes the demo runs with TensorFlow: `python -m demo_logs.write [RUN ...]`."""
 
 from __future__ import annotations
 

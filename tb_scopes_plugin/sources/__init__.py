@@ -1,0 +1,1 @@
+"""Files to stored graphs: log directories, event files, model files and checkpoints."""

@@ -1,0 +1,1 @@
+"""The one graph model that analysis reads, and the ways into it. Protobuf stops here."""

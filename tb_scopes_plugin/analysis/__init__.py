@@ -1,0 +1,1 @@
+"""What a graph means: the role of each op, variables and their homes, summaries, and differences."""

@@ -1,0 +1,1 @@
+"""What differs between two graphs, or between a graph and a checkpoint."""

@@ -1,0 +1,84 @@
+"""Whether the model applies a variable more than once."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+
+from tb_scopes_plugin.analysis.flows import Flow
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import Graph, inside, scope_of
+
+_MOST_COMPARED = 24
+_DEEPEST = 64
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The control flow around one use."""
+
+    branches: dict[int, object]  # by predicate or calling node: the branch taken
+    frame: str | None  # the scope of the innermost loop
+
+
+def setting_of(graph: Graph, use: int, carrier: int) -> Setting:
+    """A value enters a v1 loop or branch through `Enter` or `Switch`; a functional one is a body."""
+    branches: dict[int, object] = {}
+    frame = None
+    node = use
+    for _ in range(_DEEPEST):
+        op, inputs = graph.ops[carrier], graph.inputs[carrier]
+        if op not in ops.PASS_THROUGH or not inputs:
+            break
+        if op in ops.SWITCHES and len(inputs) > 1 and carrier in graph.inputs[node]:
+            branches[inputs[1]] = graph.ports(node)[graph.inputs[node].index(carrier)]
+        elif op in ops.ENTERS and frame is None:
+            frame = scope_of(str(graph.attr(carrier, "frame_name")))
+        node, carrier = carrier, inputs[0]
+    body = graph.bodies.get(use)
+    while body:
+        if graph.ops[body.call] in ops.BRANCHES:
+            branches[body.call] = body.part
+        elif graph.ops[body.call] in ops.LOOPS and frame is None:
+            frame = graph.names[body.call]
+        body = graph.bodies.get(body.call)
+    return Setting(branches, frame)
+
+
+def is_shared(graph: Graph, flow: Flow, uses: list[int]) -> bool:
+    applying = [use for use in uses if graph.ops[use] not in ops.SHAPE_ONLY and graph.ops[use] != "IdentityN"]
+    if len(applying) < 2:
+        return False
+    half = _MOST_COMPARED // 2
+    sample = applying if len(applying) <= _MOST_COMPARED else applying[:half] + applying[-half:]
+    settings = {use: setting_of(graph, use, flow.takers[use]) for use in sample}
+    return any(
+        _are_two_applications(graph, a, b) and not _are_alternatives(graph, a, b, settings)
+        for a, b in itertools.combinations(sample, 2)
+    )
+
+
+def _are_two_applications(graph: Graph, a: int, b: int) -> bool:
+    """One application may take several ops: the slices of an LSTM kernel, a weight and its norm."""
+    op_a, op_b = graph.ops[a], graph.ops[b]
+    if op_a == op_b and graph.framework == "pytorch" and graph.inputs[a] == graph.inputs[b]:
+        return False  # PyTorch logs an op once for each of its outputs
+    if op_a in ops.APPLIES_WEIGHTS and op_b in ops.APPLIES_WEIGHTS:
+        return True
+    if op_a == op_b and op_a not in ops.SLICES:
+        return True
+    scope_a, scope_b = scope_of(graph.names[a]), scope_of(graph.names[b])
+    return not inside(scope_a, scope_b) and not inside(scope_b, scope_a)
+
+
+def _are_alternatives(graph: Graph, a: int, b: int, settings: dict[int, Setting]) -> bool:
+    for one, other in ((a, b), (b, a)):
+        for choice, branch in settings[one].branches.items():
+            if settings[other].branches.get(choice, branch) != branch:
+                return True
+            # Keras computes the training branch of a layer outside the `cond` that picks it.
+            cond = graph.names[choice] if choice in graph.calls else scope_of(graph.names[choice])
+            layer = scope_of(cond)
+            if layer and not settings[other].branches and scope_of(scope_of(graph.names[other])) == layer:
+                return graph.ops[a] not in ops.APPLIES_WEIGHTS
+    return False

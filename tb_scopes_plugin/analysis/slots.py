@@ -1,0 +1,54 @@
+"""Finds slots by the inputs of their update ops. Their names cannot be trusted: one form is `Variable_10`."""
+
+from __future__ import annotations
+
+from tb_scopes_plugin.analysis.flows import Flows
+from tb_scopes_plugin.analysis.roles import OPTIMIZER
+from tb_scopes_plugin.analysis.walk import reach
+from tb_scopes_plugin.analysis.writes import RunningUpdate, Writes
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import Graph
+
+_LARGEST_UPDATE = 200
+
+
+def find_slots(
+    graph: Graph, flows: Flows, writes: Writes, roles: list[str], uses: dict[int, list[int]], optimized: set[int]
+) -> dict[int, int]:
+    """The variable that each slot shadows. `optimized` has the variables that are written from gradients."""
+    shadowed: dict[int, set[int]] = {}
+    variable_at = flows.variable_at
+    for update in graph.of_type(ops.APPLIES):
+        refs = [variable_at.get(source) for source in graph.inputs[update][: 1 + ops.APPLIES[graph.ops[update]]]]
+        for slot in refs[1:]:
+            if slot is not None and refs[0] is not None:
+                shadowed.setdefault(slot, set()).add(refs[0])
+    for state in optimized:
+        if not uses[state] and state not in shadowed:
+            shadowed[state] = {v for v in _updated_from(graph, flows, roles, state) if uses[v] and v in optimized}
+    for running in writes.running:
+        if running.variable not in shadowed and _is_shadow(graph, running, uses):
+            shadowed[running.variable] = {
+                variable
+                for operand in running.operands
+                if (variable := variable_at.get(operand)) is not None
+                and graph.declared[variable].shape == graph.declared[running.variable].shape
+            }
+    slots = {slot: variable for slot, found in shadowed.items() if len(found) == 1 for variable in found}
+    slots.update({slot: facts.slot_of for slot, facts in graph.declared.items() if facts.slot_of is not None})
+    return {slot: variable for slot, variable in slots.items() if variable not in slots}
+
+
+def _updated_from(graph: Graph, flows: Flows, roles: list[str], state: int) -> set[int]:
+    """Keras and sparse updates spell an optimizer out in arithmetic, which leads from a slot to its variable."""
+    flow = flows.of[state]
+    starts = [node for node in [*flow.takers, *flow.writes] if roles[node] == OPTIMIZER]
+    nodes = reach(starts, graph.consumers.__getitem__, lambda node: roles[node] == OPTIMIZER, _LARGEST_UPDATE)
+    targets = [graph.inputs[node][0] for node in nodes if graph.ops[node] in ops.WRITES]
+    return {flows.variable_at[target] for target in targets if target in flows.variable_at}
+
+
+def _is_shadow(graph: Graph, update: RunningUpdate, uses: dict[int, list[int]]) -> bool:
+    """A target network also averages other variables, but it is applied like a model and is one."""
+    by_tensorflow = "AssignMovingAvg" in graph.names[update.write] or "Sub" in graph.ops[update.write]
+    return update.is_average and (by_tensorflow or not uses[update.variable])

@@ -1,0 +1,135 @@
+"""The coupling rule: each variable's uses, home, slots and whether it is shared."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from tb_scopes_plugin.analysis.flows import Flows
+from tb_scopes_plugin.analysis.gradients import Gradients
+from tb_scopes_plugin.analysis.naming import name_variables, taking_scope
+from tb_scopes_plugin.analysis.roles import MODEL, OPTIMIZER, SAVE
+from tb_scopes_plugin.analysis.sharing import is_shared
+from tb_scopes_plugin.analysis.slots import find_slots
+from tb_scopes_plugin.analysis.writes import Writes
+from tb_scopes_plugin.graph import ops, values
+from tb_scopes_plugin.graph.model import Graph, scope_of
+
+_UPDATE_SCOPES = re.compile(r"(/(cond(_\d+)?|AssignMovingAvg(_\d+)?)(/.*)?)$")
+
+
+@dataclass(slots=True)
+class Variable:
+    node: int
+    name: str
+    name_inferred: bool
+    dtype: str | None
+    shape: values.Shape | None
+    parameters: int | None
+    trainable: bool | None
+    trainable_inferred: bool
+    optimized: bool  # some write is computed from gradients
+    slot_of: int | None
+    uses: list[int]  # in graph order
+    updates: list[int]  # writes other than its initializer and restores
+    shared: bool
+    declared_in: str
+    home: str
+    role: str
+
+    @property
+    def bytes(self) -> int | None:
+        width = values.dtype_bytes(self.dtype)
+        return None if width is None or self.parameters is None else width * self.parameters
+
+
+def couple(graph: Graph, flows: Flows, gradients: Gradients, writes: Writes, roles: list[str]) -> dict[int, Variable]:
+    """By node, in graph order."""
+    types, names = graph.ops, graph.names
+    uses = {
+        variable: sorted([node for node in flow.takers if roles[node] == MODEL and types[node] not in ops.WRITES])
+        for variable, flow in flows.of.items()
+    }
+    for found in uses.values():
+        if len(found) > 1:
+            found.sort(key=graph.rank.__getitem__)
+    optimized = {
+        variable
+        for variable, flow in flows.of.items()
+        for write in flow.writes
+        if types[write] in ops.APPLIES or write in gradients.derived or write in gradients.nodes
+    }
+    slots = find_slots(graph, flows, writes, roles, uses, optimized)
+    statistics = _statistics(graph, flows, writes, roles)
+    called = name_variables(graph, flows, uses, slots, set(statistics))
+    listed = _listed_as_trainable(graph)
+
+    variables = {}
+    for node, flow in flows.of.items():
+        declared, used = graph.declared[node], uses[node]
+        trainable = listed.get(node, declared.trainable)
+        inferred = trainable is None and node in optimized and node not in slots
+        declared_in = scope_of(declared.name or names[node])
+        if used:
+            home = scope_of(names[used[0]])
+        elif node in statistics:
+            home = statistics[node]
+        else:
+            home = declared_in if declared.name else taking_scope(graph, flows, node, used)
+        initializer = writes.initializers.get(node)
+        updates = [write for write in flow.writes if write != initializer and write not in writes.restoring]
+        is_model = used or node in statistics or (node in optimized and node not in slots)
+        variables[node] = Variable(
+            node,
+            called[node],
+            declared.name is None,
+            declared.dtype,
+            declared.shape,
+            values.size_of(declared.shape),
+            True if inferred else trainable,
+            inferred,
+            node in optimized,
+            slots.get(node),
+            used,
+            updates,
+            len(used) > 1 and is_shared(graph, flow, used),
+            declared_in,
+            home,
+            MODEL if is_model else _unused_role({roles[other] for other in [*flow.takers, *updates]}, trainable),
+        )
+    for slot, variable in slots.items():
+        if not uses[slot]:
+            variables[slot].home = variables[variable].home
+    return variables
+
+
+def _unused_role(neighbours: set[str], trainable: bool | None) -> str:
+    if OPTIMIZER in neighbours:
+        return OPTIMIZER
+    return SAVE if SAVE in neighbours and not trainable else MODEL
+
+
+def _statistics(graph: Graph, flows: Flows, writes: Writes, roles: list[str]) -> dict[int, str]:
+    """Moving averages of a layer's activations, with that layer. A training graph writes them and never uses them."""
+    layers: dict[int, str] = {}
+    for update in writes.running:
+        if update.is_average and graph.declared[update.variable].shape != ():
+            activations = [node for node in update.operands if node not in flows.variable_at]
+            layer = _UPDATE_SCOPES.sub("", scope_of(graph.names[update.write]))
+            if any(
+                roles[node] == MODEL and graph.names[node].startswith(layer + "/") and graph.inputs[node]
+                for node in activations
+            ):
+                layers.setdefault(update.variable, layer)
+    return layers
+
+
+def _listed_as_trainable(graph: Graph) -> dict[int | None, bool]:
+    """Says nothing of any variable when the collections hold none of this graph's."""
+    listed: dict[int | None, bool] = {}
+    kinds = [graph.collections.get(key) for key in ("variables", "local_variables", "trainable_variables")]
+    if any(node is not None for collection in kinds if collection for node in collection.nodes):
+        listed = dict.fromkeys(graph.declared, False)
+    if kinds[2]:
+        listed.update(dict.fromkeys(kinds[2].nodes, True))
+    return listed

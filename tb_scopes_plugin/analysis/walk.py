@@ -1,0 +1,34 @@
+"""Walks over a graph. None recurses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from tb_scopes_plugin.graph.model import Graph
+
+Step = Callable[[int], Iterable[int]]
+
+
+def reach(starts: Iterable[int], step: Step, enter: Callable[[int], object] | None = None, most: int = 0) -> set[int]:
+    """The starts and all that `step` leads to, through nodes that `enter` accepts; nearest first, up to `most`."""
+    queue = list(dict.fromkeys(starts))
+    seen = set(queue)
+    for node in queue:
+        for other in step(node):
+            if other not in seen and (enter is None or enter(other)):
+                if most and len(seen) >= most:
+                    return seen
+                seen.add(other)
+                queue.append(other)
+    return seen
+
+
+def upstream(graph: Graph) -> Step:
+    """Data and control inputs: all that a node needs to run."""
+    data, control = graph.inputs, graph.control_inputs
+    return lambda node: data[node] + control[node] if node in control else data[node]
+
+
+def downstream(graph: Graph) -> Step:
+    data, control = graph.consumers, graph.control_consumers
+    return lambda node: data[node] + control[node] if node in control else data[node]

@@ -1,0 +1,75 @@
+"""Tells a variable's writes apart: its initializer, restores, and updates from its own last value."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tb_scopes_plugin.analysis.flows import Flows
+from tb_scopes_plugin.analysis.walk import reach
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import Graph
+
+_ON_THE_WAY_FROM_A_FILE = ops.ASSIGNS | {"Identity", "Cast", "Reshape", "Slice", "Split", "SplitV", "Transpose"}
+_LARGEST_UPDATE = 16
+
+
+@dataclass(frozen=True)
+class RunningUpdate:
+    """A write computed from the variable's own value: a moving average or a running total."""
+
+    variable: int
+    write: int
+    own_arithmetic: set[int]  # the ops between the variable and the write
+    operands: set[int]  # what else goes in
+    is_average: bool
+
+
+@dataclass(frozen=True)
+class Writes:
+    initializers: dict[int, int]  # by variable
+    restoring: set[int]  # ops from a checkpoint to an assignment
+    running: list[RunningUpdate]
+
+
+def classify_writes(graph: Graph, flows: Flows, trained: set[int]) -> Writes:
+    """`trained` has the ops that are computed from gradients."""
+    types, names = graph.ops, graph.names
+    restores = graph.of_type(ops.RESTORES)
+    restoring = reach(restores, graph.consumers.__getitem__, lambda node: types[node] in _ON_THE_WAY_FROM_A_FILE)
+    initializers = {}
+    running = []
+    for variable, flow in flows.of.items():
+        initializer = graph.initializers.get(variable)
+        if initializer is None:
+            usual = names[variable] + "/Assign"
+            initializer = next((w for w in flow.writes if names[w] in (usual, usual + "VariableOp")), None)
+        if initializer is not None:
+            initializers[variable] = initializer
+        for write in flow.writes:
+            if write != initializer and write not in restoring and write not in trained:
+                update = _running_update(graph, flows, variable, write)
+                if update:
+                    running.append(update)
+    return Writes(initializers, restoring, running)
+
+
+def _running_update(graph: Graph, flows: Flows, variable: int, write: int) -> RunningUpdate | None:
+    types, inputs, consumers = graph.ops, graph.inputs, graph.consumers
+    if types[write] not in ops.ASSIGNS and types[write] not in ops.INCREMENTS:
+        return None
+
+    def is_private_arithmetic(node: int) -> bool:
+        handed_on = types[node] in ops.SWITCHES or types[node] in ops.ARITHMETIC
+        return handed_on and node not in flows.variable_at and len(consumers[node]) == 1
+
+    def operands_of(node: int) -> list[int]:
+        return inputs[node][1:] if node == write else inputs[node][:1] if types[node] in ops.SWITCHES else inputs[node]
+
+    cone = reach([write], operands_of, is_private_arithmetic, _LARGEST_UPDATE)
+    leaves = {source for node in cone for source in operands_of(node)} - cone
+    own_reads = {leaf for leaf in leaves if flows.variable_at.get(leaf) == variable}
+    if not own_reads:
+        return None
+    first = [node for node in cone if not own_reads.isdisjoint(operands_of(node))]
+    own = reach(first, consumers.__getitem__, cone.__contains__)
+    return RunningUpdate(variable, write, own, leaves - own_reads, any(types[node] == "Mul" for node in cone))

@@ -1,0 +1,31 @@
+"""Finds what a TensorFlow error names in a graph, and says why it happened."""
+
+from __future__ import annotations
+
+import re
+
+from tb_scopes_plugin.analysis.analysis import Analysis
+from tb_scopes_plugin.explain import building, running
+from tb_scopes_plugin.explain.base import Explanation
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
+_LONGEST = 2**20
+_KNOWN = [*building.KNOWN, *running.KNOWN]
+
+
+def explain(analysis: Analysis, error: str) -> Explanation:
+    """`error` is a message or a whole traceback. Of several errors the last counts: it was raised last."""
+    text = " ".join(_COLOUR.sub("", error[-_LONGEST:]).replace("\\'", "'").replace("\\n", " ").split())
+    found = [(match, handler) for pattern, handler in _KNOWN for match in re.finditer(pattern, text)]
+    if not found:
+        return Explanation(
+            None,
+            "Error not recognised",
+            [
+                "This error is not recognised. Scopes explains errors about sharing variables, variables that already "
+                "exist or do not exist, unfed placeholders, tensors from different graphs, unequal dimensions and "
+                "uninitialized variables."
+            ],
+        )
+    match, handler = max(found, key=lambda pair: pair[0].start())
+    return handler(analysis, match)

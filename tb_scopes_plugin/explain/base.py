@@ -1,0 +1,58 @@
+"""What an explanation is, and the sentences that several of them share."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from tb_scopes_plugin.analysis.analysis import Analysis
+from tb_scopes_plugin.analysis.sharing import setting_of
+from tb_scopes_plugin.analysis.variables import Variable
+from tb_scopes_plugin.graph.nodes import some
+from tb_scopes_plugin.graph.values import Shape
+
+# TensorFlow's own characters for a name. They keep out the `%s` of the `raise` line that a traceback also shows.
+NAME = r"[\w.][\w.\-/>]{0,1000}"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    kind: str | None  # None: not recognised
+    title: str
+    paragraphs: list[str]
+    nodes: Sequence[int] = ()
+    fix: str | None = None
+
+
+Handler = Callable[[Analysis, re.Match[str]], Explanation]
+
+
+def parse_shape(text: str) -> Shape:
+    """From `(100, 320)` or `[?,16]`."""
+    return tuple(int(dim) if dim.isdigit() else None for dim in re.findall(r"\d{1,18}|\?|None", text))
+
+
+def absent(name: str) -> str:
+    return (
+        f"This graph holds no {name}, so what follows comes from the error alone. The graph may have been logged "
+        "before it was made, or belong to another run; `tb_scopes_plugin.capture` logs a graph whose build fails."
+    )
+
+
+def users(analysis: Analysis, variable: Variable) -> str:
+    if not variable.uses:
+        return "Nothing in the model uses it."
+    takers = analysis.flows.of[variable.node].takers
+    frames = [setting_of(analysis.graph, use, takers[use]).frame for use in variable.uses[:16]]
+    loops = [frame for frame in dict.fromkeys(frames) if frame]
+    where = f", in the loop{'s' * (len(loops) > 1)} {some(loops, 4)}" if loops else ""
+    return f"It is used by {some([analysis.name(use) for use in variable.uses], 4)}{where}."
+
+
+def similar_variables(analysis: Analysis, name: str) -> list[Variable]:
+    leaf = name.rpartition("/")[2]
+    names = [variable.name for variable in analysis.variables.values() if variable.slot_of is None]
+    candidates = ([other for other in names if other.rpartition("/")[2] == leaf] or names)[:2000]
+    return [analysis.variable_named[other] for other in difflib.get_close_matches(name, candidates, 3, 0.5)]

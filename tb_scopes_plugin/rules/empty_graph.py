@@ -1,0 +1,47 @@
+"""The logged graph has no nodes.
+
+## Why it matters
+
+`FileWriter` logs the graph as it is at that moment. After `reset_default_graph()`, outside a
+`with graph.as_default()` block, or before the model is built, the default graph is empty. The Graphs tab shows only a
+run's newest graph, so it goes blank.
+
+## Example
+
+```python
+loss = build_model()
+tf.reset_default_graph()
+tf.summary.FileWriter(logdir, tf.get_default_graph())
+```
+
+## Use instead
+
+```python
+loss = build_model()
+tf.summary.FileWriter(logdir, loss.graph)
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tb_scopes_plugin.analysis.analysis import Evidence
+from tb_scopes_plugin.rules.base import WARNING, Rule, Seen
+
+
+def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
+    if len(evidence.analysis.graph):
+        return
+    if evidence.earlier:
+        cause = f"The run has an earlier graph ({evidence.earlier}), so this is likely a new or reset default graph."
+    else:
+        cause = "It was likely logged before the model was built, or the model is in another graph."
+    yield Seen(
+        [],
+        f"This graph has no nodes. {cause}",
+        "writer = tf.summary.FileWriter(logdir, tensor.graph)  # any tensor of the model, once it is built",
+    )
+
+
+RULE = Rule("empty-graph", WARNING, check)

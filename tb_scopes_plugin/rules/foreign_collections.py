@@ -1,0 +1,61 @@
+"""The collections name nodes that are neither in this graph nor in its functions.
+
+## Why it matters
+
+`FileWriter(logdir, graph)` logs the nodes of `graph` but the collections of the *default* graph. `merge_all()` and
+`global_variables_initializer()` read the default graph too, so they are likely looking at the wrong one as well.
+
+## Example
+
+```python
+graph = tf.Graph()
+with graph.as_default():
+    build_model()
+tf.summary.FileWriter(logdir, graph)
+```
+
+## Use instead
+
+```python
+with graph.as_default():
+    build_model()
+    tf.summary.FileWriter(logdir, graph)
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tb_scopes_plugin.analysis.analysis import Evidence
+from tb_scopes_plugin.graph.nodes import some
+from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, agree
+
+
+def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
+    graph = evidence.analysis.graph
+    foreign = {
+        key: names
+        for key, collection in graph.collections.items()
+        if collection.kind != "other" and None in collection.nodes
+        if (
+            names := [
+                name
+                for name, node in zip(collection.names, collection.nodes, strict=True)
+                if node is None and name not in graph.function_nodes
+            ]
+        )
+    }
+    if foreign and len(graph):  # an empty graph is a finding of its own
+        keys = [repr(key) for key in foreign]
+        strangers = list(dict.fromkeys(name for names in foreign.values() for name in names))
+        yield Seen(
+            [],
+            f"The {agree(keys, 'collection', 'collections')} {some(keys)} {agree(keys, 'names', 'name')} "
+            f"{some(strangers)}, which this graph does not hold. FileWriter records the default graph's collections, "
+            "even when it is given another graph.",
+            "with graph.as_default():\n    writer = tf.summary.FileWriter(logdir, graph)",
+        )
+
+
+RULE = Rule("foreign-collections", WARNING, check)

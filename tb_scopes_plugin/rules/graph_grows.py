@@ -1,0 +1,92 @@
+"""The same op was added again and again, as happens from inside a training loop.
+
+## Why it matters
+
+Every `tf.` call adds nodes, also inside `sess.run(...)`. A graph that grows at each step gets slower at each step,
+until it passes 2 GB and cannot be saved.
+
+It takes ten results that nothing consumes, built the same way from the same inputs. An unrolled RNN is different: each
+step feeds the next.
+
+## Example
+
+```python
+for step in range(1000):
+    sess.run(tf.argmax(logits, 1), feed)
+```
+
+## Use instead
+
+```python
+prediction = tf.argmax(logits, 1)
+sess.graph.finalize()
+for step in range(1000):
+    sess.run(prediction, feed)
+```
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from tb_scopes_plugin.analysis.analysis import Evidence
+from tb_scopes_plugin.analysis.walk import reach, upstream
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import Graph
+from tb_scopes_plugin.rules.base import WARNING, Rule, Seen
+
+_SUFFIX = re.compile(r"_\d+(?=/|$)")
+_LEAST = 10
+_MOST_COMPARED = 24
+_LARGEST = 400
+
+
+def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
+    analysis, graph = evidence.analysis, evidence.analysis.graph
+    groups: dict[tuple[str, str], list[int]] = {}
+    for node in (np.bincount(graph.src, minlength=len(graph)) == 0).nonzero()[0].tolist():
+        op = graph.ops[node]
+        # One enqueue op for each reader thread is how queues are filled.
+        if node not in analysis.flows.variable_at and node not in graph.bodies and not op.startswith("Queue"):
+            groups.setdefault((op, _SUFFIX.sub("", graph.names[node])), []).append(node)
+    repeated = [nodes for nodes in groups.values() if len(nodes) >= _LEAST and _are_repeats(graph, nodes)]
+    if repeated:
+        most = max(repeated, key=len)
+        others = f", and so were {len(repeated) - 1} other ops" if len(repeated) > 1 else ""
+        yield Seen(
+            [node for nodes in repeated for node in nodes],
+            f"{graph.ops[most[0]]} was added {len(most):,} times from the same inputs ({graph.names[most[0]]} … "
+            f"{graph.names[most[-1]]}){others}. That is what building ops inside a training loop looks like.",
+            "op = ...  # build it once, before the loop\nsess.graph.finalize()  # adding an op now raises an error\n"
+            "for step in range(steps):\n    sess.run(op)",
+        )
+
+
+def _are_repeats(graph: Graph, results: list[int]) -> bool:
+    recipes = Counter(_recipe(graph, *pair) for pair in itertools.pairwise(results[-_MOST_COMPARED:]))
+    return any(recipe is not None and count >= _LEAST - 1 for recipe, count in recipes.items())
+
+
+def _recipe(graph: Graph, previous: int, result: int) -> object:
+    """The ops added for a result since the previous one, and the older nodes that they take."""
+    before = upstream(graph)
+    added = reach([result], before, lambda node: node > previous, _LARGEST)
+    older = frozenset(source for node in added for source in before(node) if source <= previous)
+    if not older or any(node in graph.declared or graph.ops[node] in ops.ARGUMENTS for node in added):
+        return None
+    # `outputs[0]`, `outputs[1]`, … differ by index or port and are no repeats. Assigning a new value is one.
+    indices = [
+        (graph.constant_digest(source) if graph.attr(source, "dtype") in ("int32", "int64") else 0, port)
+        for node in sorted(added)
+        if graph.ops[node] not in ops.WRITES
+        for source, port in zip(graph.inputs[node], graph.ports(node), strict=True)
+    ]
+    return older, tuple(graph.ops[node] for node in sorted(added)), tuple(indices)
+
+
+RULE = Rule("graph-grows", WARNING, check)

@@ -1,0 +1,125 @@
+"""One RNN cell object serves stacked layers, both directions, or two levels of a model.
+
+## Why it matters
+
+A cell owns its variables. Listed twice, or passed to two RNNs, it applies the same weights each time. With equal input
+sizes there is no error, only a smaller model than intended.
+
+It is seen when one loop body applies a cell's kernel twice in a chain, or when a user's name lies outside the scope of
+its own loop and the loops are opposite directions or feed one another. Side-by-side reuse, such as a training and an
+inference decoder, is left alone. Functional `While` can hide the second form, as there is no `Enter.frame_name` and
+the cell may take a new name in each loop. The variable is still marked as shared.
+
+## Example
+
+```python
+cell = tf.nn.rnn_cell.LSTMCell(128)
+stack = tf.nn.rnn_cell.MultiRNNCell([cell, cell])
+```
+
+## Use instead
+
+```python
+stack = tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.LSTMCell(128) for _ in range(2)])
+```
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from tb_scopes_plugin.analysis.analysis import Analysis, Evidence
+from tb_scopes_plugin.analysis.roles import MODEL
+from tb_scopes_plugin.analysis.sharing import setting_of
+from tb_scopes_plugin.analysis.variables import Variable
+from tb_scopes_plugin.analysis.walk import reach
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import inside
+from tb_scopes_plugin.graph.nodes import some
+from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, agree, listed
+
+_CELL = re.compile(r"cell|lstm|gru|rnn", re.IGNORECASE)
+_BACKWARD = re.compile(r"(?<![^/])bw(?![^/])")
+_MOST_USES = 16
+_LARGEST_BODY = 5000
+
+
+def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
+    analysis = evidence.analysis
+    stacked: dict[str, list[int]] = {}
+    spread: dict[tuple[str, ...], list[int]] = {}
+    verdicts: dict[tuple[str, ...], bool] = {}
+    for variable in analysis.variables.values():
+        if not variable.shared or not _CELL.search(variable.name.rpartition("/")[0]):
+            continue
+        loops = _products_by_loop(analysis, variable)
+        chained = next((loop for loop, uses in loops.items() if _is_chain(analysis, uses)), None)
+        if chained is not None:
+            stacked.setdefault(chained, []).append(variable.node)
+        elif len(loops) > 1 and _has_stray_name(analysis, loops):
+            key = tuple(loops)
+            if key not in verdicts:
+                verdicts[key] = _are_directions(key) or _are_levels(analysis, loops)
+            if verdicts[key]:
+                spread.setdefault(key, []).append(variable.node)
+    if stacked:
+        nodes = [node for found in stacked.values() for node in found]
+        yield Seen(
+            nodes,
+            f"Each step of {some(list(stacked))} applies {listed(analysis, nodes)} more than once in a chain: "
+            "the stacked layers are one cell object, with one set of weights.",
+            "cell = tf.nn.rnn_cell.MultiRNNCell([make_cell() for _ in range(layers)])  # not [cell] * layers",
+        )
+    for frames, nodes in spread.items():
+        yield Seen(
+            nodes,
+            f"{listed(analysis, nodes)} {agree(nodes, 'serves', 'serve')} {len(frames)} different RNNs "
+            f"({some(list(frames), 4)}): they were given the same cell object, so they have one set of weights.",
+            "tf.nn.bidirectional_dynamic_rnn(make_cell(), make_cell(), inputs, ...)  # new cells for each RNN",
+        )
+
+
+def _products_by_loop(analysis: Analysis, variable: Variable) -> dict[str, list[int]]:
+    graph, takers = analysis.graph, analysis.flows.of[variable.node].takers
+    loops: dict[str, list[int]] = {}
+    for use in variable.uses[:_MOST_USES]:
+        frame = setting_of(graph, use, takers[use]).frame if graph.ops[use] in ops.PRODUCTS else None
+        if frame is not None:
+            loops.setdefault(frame, []).append(use)
+    return loops
+
+
+def _is_chain(analysis: Analysis, uses: list[int]) -> bool:
+    graph = analysis.graph
+
+    def same_step(node: int) -> bool:
+        op = graph.ops[node]
+        return analysis.roles[node] == MODEL and op not in ops.NEXT_ITERATIONS and op != ops.LOOP_VARIABLE
+
+    return len(uses) > 1 and not reach(uses[:1], graph.consumers.__getitem__, same_step, _LARGEST_BODY).isdisjoint(
+        uses[1:]
+    )
+
+
+def _has_stray_name(analysis: Analysis, loops: dict[str, list[int]]) -> bool:
+    """A cell that is called again re-enters the name scope of its first call."""
+    graph = analysis.graph
+    return any(not inside(graph.stored_name(use), loop) for loop, uses in loops.items() for use in uses)
+
+
+def _are_directions(frames: tuple[str, ...]) -> bool:
+    return len({_BACKWARD.sub("fw", frame) for frame in frames}) < len(frames)
+
+
+def _are_levels(analysis: Analysis, loops: dict[str, list[int]]) -> bool:
+    graph = analysis.graph
+    firsts = [uses[0] for uses in loops.values()]
+    return any(
+        not reach([use], graph.consumers.__getitem__, lambda n: analysis.roles[n] == MODEL).isdisjoint(firsts[at + 1 :])
+        for at, use in itertools.islice(enumerate(firsts[:-1]), 4)
+    )
+
+
+RULE = Rule("layers-share-weights", WARNING, check)

@@ -1,0 +1,107 @@
+"""The graph holds a second, disconnected copy of the model, with its own variables.
+
+## Why it matters
+
+Running a notebook cell again adds to the default graph instead of replacing it. The old copy's summaries are still in
+the collection, so `merge_all()` now needs the old copy's placeholders, which nobody feeds.
+
+Copies under names of their own (`online` and `target`), and copies that are assigned from one another, are left alone.
+
+## Example
+
+```python
+build_model()  # the cell is run twice
+merged = tf.summary.merge_all()
+```
+
+## Use instead
+
+```python
+tf.reset_default_graph()
+build_model()
+merged = tf.summary.merge_all()
+```
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from tb_scopes_plugin.analysis.analysis import Analysis, Evidence
+from tb_scopes_plugin.analysis.feeds import find_feeds
+from tb_scopes_plugin.analysis.roles import MODEL
+from tb_scopes_plugin.analysis.training import copied_from
+from tb_scopes_plugin.analysis.walk import reach
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, listed
+
+_SUFFIX = re.compile(r"_\d+(?=/|$)")
+
+
+def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
+    analysis, graph = evidence.analysis, evidence.analysis.graph
+    alike: dict[object, list[set[int]]] = {}
+    for part in _parts(analysis):
+        names = Counter(_SUFFIX.sub("", analysis.name(node)) for node in part if node in analysis.variables)
+        layers = Counter(graph.ops[node] for node in part if graph.ops[node] in ops.LAYERS)
+        inputs = [node for node in part if graph.ops[node] in ops.ARGUMENTS and node not in graph.declared]
+        if layers or inputs:
+            alike.setdefault((frozenset(names.items()), frozenset(layers.items())), []).append(part)
+    for *stale, newest in alike.values():
+        if not stale or not _are_copies(analysis, stale[-1], newest):
+            continue
+        old = set().union(*stale)
+        old_variables, new_variables = (sorted(part & analysis.variables.keys()) for part in (old, newest))
+        message = (
+            f"The model is in the graph {len(stale) + 1} times, with no connection between the copies: "
+            f"{analysis.name(new_variables[0])} repeats {analysis.name(old_variables[0])}."
+        )
+        merges = graph.by_op.get(ops.MERGE_SUMMARY, [])[-1:]
+        needed = [node for feeds in find_feeds(graph, merges).values() for node in feeds if node in old]
+        if needed:
+            message += f" {graph.names[merges[0]]} now also needs the stale placeholders {listed(analysis, needed)}."
+        yield Seen(
+            [*needed, *old_variables],
+            message,
+            "tf.reset_default_graph()  # at the top of the cell that builds the model",
+            explains=reach(old, graph.consumers.__getitem__)
+            | {s.node for v in old for s in analysis.slots_of.get(v, ())},
+        )
+
+
+def _parts(analysis: Analysis) -> list[set[int]]:
+    """The connected pieces of the model that hold variables, oldest first. Copying a variable connects."""
+    graph, roles = analysis.graph, analysis.roles
+    links: dict[int, list[int]] = {}
+    for target, sources in copied_from(analysis).items():
+        for source in sources:
+            links.setdefault(target, []).append(source)
+            links.setdefault(source, []).append(target)
+
+    def neighbours(node: int) -> list[int]:
+        return graph.inputs[node] + graph.consumers[node] + links.get(node, [])
+
+    parts: list[set[int]] = []
+    seen: set[int] = set()
+    for variable in analysis.variables.values():
+        if variable.uses and variable.node not in seen:
+            parts.append(reach([variable.node], neighbours, lambda node: roles[node] == MODEL))
+            seen |= parts[-1]
+    return parts if len(parts) > 1 else []
+
+
+def _are_copies(analysis: Analysis, older: set[int], newer: set[int]) -> bool:
+    """A trained network beside an untrained twin is a target network; interleaved ones were built together."""
+    variables = [[analysis.variables[node] for node in part if node in analysis.variables] for part in (older, newer)]
+    old_trained, new_trained = (any(variable.optimized for variable in part) for part in variables)
+    in_turn = max(variable.node for variable in variables[0]) < min(variable.node for variable in variables[1])
+    if old_trained == new_trained or not in_turn:
+        return in_turn
+    # The cell with the optimizer may have run once: then only the loss and all else must match.
+    types = [Counter(analysis.graph.ops[node] for node in part) for part in (older, newer)]
+    return new_trained and types[0] == types[1]
+
+
+RULE = Rule("model-built-twice", WARNING, check)

@@ -1,0 +1,75 @@
+"""A v1 summary is made inside a `while_loop` or `cond`, and its output does not leave through the results.
+
+## Why it matters
+
+A tensor in a loop body or a branch cannot be fetched from outside. `merge_all()` picks the summary up all the same,
+and then fails to build, or fails at run time whenever the other branch is taken.
+
+## Example
+
+```python
+def body(i, x):
+    tf.summary.scalar("x", x)
+    return i + 1, x * 2
+
+_, x = tf.while_loop(lambda i, x: i < 3, body, [0, 1.0])
+```
+
+## Use instead
+
+```python
+_, x = tf.while_loop(lambda i, x: i < 3, lambda i, x: (i + 1, x * 2), [0, 1.0])
+tf.summary.scalar("x", x)
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tb_scopes_plugin.analysis.analysis import Evidence
+from tb_scopes_plugin.analysis.walk import reach
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import Graph, scope_of
+from tb_scopes_plugin.rules.base import ERROR, Rule, Seen, agree, listed
+
+
+def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
+    graph = evidence.analysis.graph
+    trapped: dict[str, list[int]] = {}
+    for node in graph.of_type(ops.V1_SUMMARIES):
+        context = _context(graph, node)
+        if context is not None and not evidence.writing.written.get(node) and not _leaves(graph, node):
+            trapped.setdefault(context, []).append(node)
+    for context, nodes in trapped.items():
+        yield Seen(
+            nodes,
+            f"{listed(evidence.analysis, nodes)} {agree(nodes, 'is', 'are')} made inside the loop or branch "
+            f"{context}, and not returned from it. Nothing outside can rely on fetching "
+            f"{agree(nodes, 'it', 'them')}, and that includes merge_all().",
+            "value = tf.while_loop(cond, body, loop_vars)  # or tf.cond: return the tensor\n"
+            "tf.summary.scalar('name', value)  # and summarize it outside",
+        )
+
+
+def _context(graph: Graph, summary: int) -> str | None:
+    body = graph.bodies.get(summary)
+    while body:
+        if graph.ops[body.call] in ops.LOOPS | ops.BRANCHES:
+            return graph.names[body.call]
+        body = graph.bodies.get(body.call)
+    # In v1 control flow a constant, such as the tag, waits for the pivot of its branch or loop body.
+    for tag in graph.inputs[summary][:1]:
+        for pivot in graph.control_inputs.get(tag, ()):
+            if graph.ops[pivot] == "Identity" and any(graph.ops[s] in ops.SWITCHES for s in graph.inputs[pivot]):
+                return scope_of(graph.names[pivot])
+    return None
+
+
+def _leaves(graph: Graph, summary: int) -> bool:
+    """Directly, merged, or collected in a TensorArray."""
+    onward = reach([summary], graph.consumers.__getitem__, most=64)
+    return any(graph.ops[node] in ops.LEAVES_CONTROL_FLOW or graph.ops[node] in ops.NEXT_ITERATIONS for node in onward)
+
+
+RULE = Rule("summary-in-control-flow", ERROR, check)

@@ -1,0 +1,81 @@
+"""A variable was made after the graph's initializer op, and no other initializer op covers it.
+
+## Why it matters
+
+`global_variables_initializer()` covers the variables that exist when it is called. Optimizers make variables too, so
+an initializer made before `minimize` misses them, and the first step fails with "uninitialized value".
+
+Local variables, variables that a checkpoint beside the graph has saved, and graphs that initialize on demand as Keras
+does, are left alone.
+
+## Example
+
+```python
+init = tf.global_variables_initializer()
+train = tf.train.AdamOptimizer().minimize(loss)
+```
+
+## Use instead
+
+```python
+train = tf.train.AdamOptimizer().minimize(loss)
+init = tf.global_variables_initializer()
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tb_scopes_plugin.analysis.analysis import Evidence
+from tb_scopes_plugin.analysis.training import saved_variables
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import Graph
+from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, agree, listed
+
+
+def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
+    analysis, graph = evidence.analysis, evidence.analysis.graph
+    # Without collections a metric's local variables look like any other, so only those of training count.
+    collection = graph.collections.get("variables")
+    is_global = set(collection.nodes if collection else analysis.variables)
+    initializers = {node: op for node, op in analysis.writes.initializers.items() if node in is_global}
+    waiters = {node: graph.control_consumers.get(op, ()) for node, op in initializers.items()}
+    groups = {group for found in waiters.values() for group in found if graph.ops[group] == "NoOp"}
+    if not groups or _initializes_on_demand(graph):
+        return
+    last = max(groups)
+    nodes = [
+        node
+        for node, found in waiters.items()
+        if node > last and not found and (collection or _optimizes(evidence, node))
+    ]
+    if nodes and evidence.from_checkpoint:
+        saved = saved_variables(analysis)
+        nodes = [node for node in nodes if node not in saved]
+    if nodes:
+        yield Seen(
+            nodes,
+            f"{listed(analysis, nodes)} {agree(nodes, 'was', 'were')} made after the initializer op "
+            f"{graph.names[last]}, which does not cover {agree(nodes, 'it', 'them')}; nor does any other.",
+            "train = optimizer.minimize(loss)  # make every variable first\ninit = tf.global_variables_initializer()",
+        )
+
+
+def _optimizes(evidence: Evidence, node: int) -> bool:
+    analysis = evidence.analysis
+    takers = analysis.flows.of[node].takers
+    return analysis.variables[node].optimized or any(analysis.graph.ops[taker] in ops.APPLIES for taker in takers)
+
+
+def _initializes_on_demand(graph: Graph) -> bool:
+    """Keras asks each variable whether it has a value, and makes an initializer op for the rest, again and again."""
+    return any(
+        not graph.consumers[node] and graph.inputs[node] and not graph.names[node].startswith(graph.names[source] + "/")
+        for node in graph.of_type(ops.INITIALIZED_CHECKS)
+        for source in graph.inputs[node][:1]
+        if graph.ops[node + 1 : node + 2] == ["NoOp"]
+    )
+
+
+RULE = Rule("variable-not-initialized", WARNING, check)

@@ -1,0 +1,63 @@
+"""The graph has a Saver, and a trainable variable is in none.
+
+## Why it matters
+
+A `Saver` covers the variables that exist when it is made, or those in its `var_list`. Any other is missing from the
+checkpoint, and what it learned is lost.
+
+Copies of other variables, as in a target network or a worker, are left alone.
+
+## Example
+
+```python
+saver = tf.train.Saver()
+logits = tf.layers.dense(hidden, 10)
+```
+
+## Use instead
+
+```python
+logits = tf.layers.dense(hidden, 10)
+saver = tf.train.Saver()
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tb_scopes_plugin.analysis.analysis import Evidence
+from tb_scopes_plugin.analysis.training import copied_from, saved_variables, twins_of_trained
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import scope_of
+from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, agree, listed
+
+
+def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
+    analysis, graph = evidence.analysis, evidence.analysis.graph
+    saves = graph.of_type(ops.SAVES)
+    if not saves:
+        return
+    saved = saved_variables(analysis)
+    nodes = [
+        variable.node
+        for variable in analysis.variables.values()
+        if variable.trainable and variable.uses and variable.node not in saved and variable.node not in explained
+    ]
+    if nodes:
+        copies = copied_from(analysis).keys() | twins_of_trained(analysis)
+        nodes = [node for node in nodes if node not in copies]
+    if nodes:
+        saver = scope_of(graph.names[saves[-1]]) or graph.names[saves[-1]]
+        if nodes[0] > saves[-1]:
+            cause = f"{agree(nodes, 'It was', 'They were')} made after the last one, {saver}."
+        else:
+            cause = f"The `var_list` of {saver} leaves {agree(nodes, 'it', 'them')} out."
+        yield Seen(
+            nodes,
+            f"{listed(analysis, nodes)} {agree(nodes, 'is', 'are')} trainable but in no Saver of this graph. {cause}",
+            "saver = tf.train.Saver()  # after the whole model is built",
+        )
+
+
+RULE = Rule("variable-not-saved", WARNING, check, yields_to=("model-built-twice",))

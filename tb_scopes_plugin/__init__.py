@@ -1,1 +1,20 @@
-"""Scopes for TensorBoard."""
+"""Scopes for TensorBoard. `load` and `capture` are the whole public Python interface."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from tb_scopes_plugin.capture import capture
+
+__all__ = ["capture", "load"]
+
+
+def load(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """What `tb-scopes report` prints for a log directory or file. What cannot be read is listed under "problems"."""
+    import json
+
+    from tb_scopes_plugin.views.report import report_json
+
+    report: dict[str, Any] = json.loads(json.dumps(report_json(os.fspath(path))))
+    return report

@@ -1,0 +1,1 @@
+"""The scope tree, and the JSON that the routes and the command both serve."""

@@ -1,0 +1,85 @@
+"""Differences as JSON, and as marks on the later graph."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from tb_scopes_plugin.analysis.diff.changes import Change, compare
+from tb_scopes_plugin.analysis.diff.restore import Shapes, compare_checkpoint
+from tb_scopes_plugin.views.document import Document, Json, collector_paused
+from tb_scopes_plugin.views.item import Item
+from tb_scopes_plugin.views.marks import Marker
+from tb_scopes_plugin.views.paging import Page
+from tb_scopes_plugin.views.tree import Tree, ancestors
+
+
+@dataclass(frozen=True)
+class Diff:
+    changes: list[Change]
+    before: int  # parameters
+    after: int
+
+
+def between_graphs(before: Document, after: Document) -> Diff:
+    def work_out() -> Diff:
+        with collector_paused():
+            changes = compare(before.analysis, after.analysis)
+        return Diff(changes, before.loaded.weights.total["parameters"], after.loaded.weights.total["parameters"])
+
+    diff: Diff = after.loaded.derived.get(("diff", before.entry.main.key), work_out)
+    return diff
+
+
+def from_checkpoint(saved: Shapes, after: Document) -> Diff:
+    changes, parameters = compare_checkpoint(saved, after.analysis), after.loaded.weights.total["parameters"]
+    return Diff(changes, parameters - sum(change.parameters for change in changes), parameters)
+
+
+def reversed_diff(diff: Diff) -> Diff:
+    """For a checkpoint given as the later side. The details still speak of restoring it into the graph."""
+    opposite = {"added": "removed", "removed": "added"}
+    changes = [
+        replace(c, change=opposite.get(c.change, c.change), before=c.after, after=c.before, parameters=-c.parameters)
+        for c in diff.changes
+    ]
+    return Diff(changes, diff.after, diff.before)
+
+
+def _path(tree: Tree, change: Change) -> str | None:
+    if change.node is not None:
+        return tree.path_of(change.node)
+    return change.scope if change.scope in tree.places.parents else None
+
+
+def diff_json(document: Document, diff: Diff, page: Page) -> Json:
+    tree = document.loaded.tree("coupled")
+
+    def encode(change: Change) -> Json:
+        fields = {key: getattr(change, key) for key in ("change", "kind", "before", "after", "detail", "parameters")}
+        return {**fields, "path": _path(tree, change)}
+
+    return {
+        **page.of("changes", diff.changes, encode),
+        "parameters": {"before": diff.before, "after": diff.after, "change": diff.after - diff.before},
+        "counts": dict(Counter(change.change for change in diff.changes)),
+    }
+
+
+def by_change(tree: Tree, diff: Diff) -> Marker:
+    marks: dict[str, str] = {}
+    for change in diff.changes:
+        path = _path(tree, change)
+        item = None if path is None else tree.find(path)
+        if item is not None:
+            for above in ancestors(item):
+                marks.setdefault(above, "inside")
+            # A removal is shown on the scope that held it, which is itself still there.
+            if marks.get(item.path, "inside") == "inside":
+                marks[item.path] = "inside" if change.change == "removed" else change.change
+
+    def marker(item: Item) -> str | None:
+        is_new = any(marks.get(above) == "added" for above in ancestors(item))
+        return marks.get(item.path, "added" if is_new else None)
+
+    return marker

@@ -1,0 +1,130 @@
+"""One graph, loaded: what every view starts from."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import logging
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from tb_scopes_plugin.analysis.analysis import Analysis, Evidence
+from tb_scopes_plugin.analysis.summaries import Writing, match_tags
+from tb_scopes_plugin.cache import Cache, once
+from tb_scopes_plugin.graph.build import build
+from tb_scopes_plugin.graph.step_stats import StepStats, read_step_stats
+from tb_scopes_plugin.limits import Unreadable
+from tb_scopes_plugin.rules import run_rules
+from tb_scopes_plugin.rules.base import Finding
+from tb_scopes_plugin.sources.captured import Captured, SourceLine, parse_capture
+from tb_scopes_plugin.sources.runs import Entry, Problem
+from tb_scopes_plugin.views.tree import Tree
+from tb_scopes_plugin.views.weights import Weights
+
+Json = dict[str, Any]
+
+_pauses: list[bool] = []
+_pause_lock = threading.Lock()
+
+
+class BadRequest(Exception):
+    """What was asked for is malformed."""
+
+
+class NotFound(BadRequest):
+    """What was asked for is not there."""
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Loading makes a few lists per node and no garbage; the cycle collector would walk them again and again."""
+    with _pause_lock:
+        _pauses.append(gc.isenabled())
+        gc.disable()
+    try:
+        yield
+    finally:
+        with _pause_lock:
+            if _pauses.pop():
+                gc.enable()
+
+
+class Loaded:
+    """All that depends on the stored graph alone."""
+
+    def __init__(self, entry: Entry) -> None:
+        try:
+            with collector_paused():
+                self.analysis = Analysis(build(entry.read()))
+        except DecodeError as error:
+            raise Unreadable("holds a graph that is damaged") from error
+        except MemoryError as error:
+            raise Unreadable("holds a graph that does not fit in memory") from error
+        except Unreadable:
+            raise
+        except Exception as error:  # one odd graph must not take the others down
+            logging.getLogger(__name__).debug("Analysing %s failed", entry.main.file, exc_info=True)
+            raise Unreadable(f"holds a graph that Scopes failed on ({type(error).__name__}: {error})") from error
+        self._trees: Cache[Tree] = Cache(2)
+        self.derived: Cache[Any] = Cache(16)  # what a view works out once and serves in pieces
+
+    def tree(self, view: str) -> Tree:
+        with collector_paused():
+            return self._trees.get(view, lambda: Tree(self.analysis, view))
+
+    @once
+    def weights(self) -> Weights:
+        return Weights(self.analysis)
+
+
+class Document:
+    """A loaded graph together with its run as it stands."""
+
+    def __init__(self, entry: Entry, loaded: Loaded) -> None:
+        self.entry, self.loaded = entry, loaded
+        self.analysis, self.graph = loaded.analysis, loaded.analysis.graph
+        self._side_problems: list[str] = []
+
+    @once
+    def writing(self) -> Writing:
+        return match_tags(self.analysis.summaries, self.entry.written)
+
+    @once
+    def findings(self) -> list[Finding]:
+        from_checkpoint = any(copy.file.endswith(".meta") for copy in self.entry.copies)
+        with collector_paused():
+            return run_rules(Evidence(self.analysis, self.writing, self.entry.earlier, from_checkpoint))
+
+    @once
+    def captured(self) -> Captured:
+        try:
+            return parse_capture(self.entry.capture()) if self.entry.capture else Captured()
+        except (Unreadable, DecodeError, IndexError) as error:
+            self._side_problems.append(str(error))
+            return Captured()
+
+    @once
+    def step_stats(self) -> StepStats:
+        try:
+            return read_step_stats(self.graph, self.entry.step_stats() if self.entry.step_stats else b"")
+        except (Unreadable, DecodeError):
+            self._side_problems.append("the run's step statistics are damaged")
+            return StepStats({}, {})
+
+    @property
+    def problems(self) -> list[Problem]:
+        _ = self.captured
+        return [Problem(self.entry.main.file, message) for message in self.graph.problems + self._side_problems]
+
+    def source_line(self, node: int) -> SourceLine | None:
+        body = self.graph.bodies.get(node)
+        return self.captured.lines.get((body.function if body else None, self.graph.stored_name(node)))
+
+    def node(self, name: str) -> int:
+        node = self.analysis.node(name)
+        if node is None:
+            raise NotFound(f"This graph has no node named {name!r}.")
+        return node

@@ -1,0 +1,118 @@
+"""Keeps a scope drawable: bookkeeping goes aside, like siblings fold into a series, and a long rest into sections."""
+
+from __future__ import annotations
+
+import math
+import re
+
+import numpy as np
+
+from tb_scopes_plugin.analysis.roles import MODEL, ROLES
+from tb_scopes_plugin.views.item import Item
+from tb_scopes_plugin.views.places import join
+
+_NUMBER = re.compile(r"_?\d+")
+_LEAST_SERIES = 4
+_LONGEST_PATTERN = 12
+_CROWDED = 16  # from here on, repeats of several siblings fold too
+_MOST_CHILDREN = 60
+_SECTION = 40
+_MOST_SECTIONS = 12
+_ASIDE_LABELS = {"gradient": "gradients", "penalty": "penalties", "summary": "summaries", "optimizer": "updates"}
+
+
+def arrange(scope: Item, children: list[Item]) -> list[Item]:
+    """The scope's children in the order of the data, its bookkeeping last."""
+    children = sorted(children, key=lambda item: item.rank)
+    own_role = scope.role if any(child.role == scope.role for child in children) else None
+    if scope.role != MODEL or own_role is None:  # whoever opens bookkeeping wants to see it
+        return _fold(scope, children)
+    arranged = _fold(scope, [child for child in children if child.role == own_role])
+    for role in ROLES[1:]:
+        found = [child for child in children if child.role == role]
+        if len(found) > 2:
+            found = [_group(scope, "aside", _ASIDE_LABELS.get(role, role), _fold(scope, found))]
+        for item in found:
+            item.aside = True
+        arranged += found
+    return arranged
+
+
+def _fold(scope: Item, items: list[Item]) -> list[Item]:
+    return _sections(scope, _series(scope, items))
+
+
+def _group(scope: Item, kind: str, label: str, children: list[Item], count: int = 1) -> Item:
+    return Item(
+        join(scope.path, f"({label.replace('/', ' ')})"),
+        label,
+        kind,
+        children[0].role,
+        np.concatenate([child.nodes for child in children]),
+        children[0].rank,
+        sum(child.structure for child in children),
+        count=count,
+        children=children,
+    )
+
+
+def _span(items: list[Item]) -> str:
+    first, last = items[0], items[-1]
+    while first.kind in ("series", "section") and first.children:
+        first = first.children[0]
+    while last.kind in ("series", "section") and last.children:
+        last = last.children[-1]
+    return f"{first.label} … {last.label}"
+
+
+def _series(scope: Item, items: list[Item]) -> list[Item]:
+    """Only neighbours in the flow of data fold, so folding makes no cycle."""
+    keys = [(_NUMBER.sub("", item.label), item.kind, item.structure) for item in items]
+    periods = range(1, (_LONGEST_PATTERN if len(items) > _CROWDED else 1) + 1)
+    folded, at = [], 0
+    while at < len(items):
+        length, period = max(((_repeated(keys, at, period), -period) for period in periods), default=(0, 0))
+        if length and (items[at].kind == "scope" or len(items) > _CROWDED):
+            run = items[at : at + length]
+            folded.append(_group(scope, "series", _span(run), _sections(scope, run), length // -period))
+        else:
+            folded += items[at : at + max(length, 1)]
+        at += max(length, 1)
+    return folded
+
+
+def _repeated(keys: list[tuple[str, str, int]], start: int, period: int) -> int:
+    """How many items from `start` on are whole repeats of the first `period`; 0 for too few."""
+    end = start + period
+    while end < len(keys) and keys[end] == keys[end - period]:
+        end += 1
+    repeats = (end - start) // period
+    return repeats * period if repeats >= _LEAST_SERIES else 0
+
+
+def _sections(scope: Item, items: list[Item]) -> list[Item]:
+    if len(items) <= _MOST_CHILDREN:
+        return items
+    most = _SECTION
+    while len(items) > _MOST_SECTIONS:
+        size = math.ceil(len(items) / math.ceil(len(items) / most))
+        parts = [items[at : at + size] for at in range(0, len(items), size)]
+        items = [_group(scope, "section", _span(part), part) if len(part) > 1 else part[0] for part in parts]
+        most = _MOST_SECTIONS
+    return items
+
+
+def minor_edges(pairs: list[tuple[int, int]], item_count: int) -> set[tuple[int, int]]:
+    """In a dense scope, the edges to leave out of the layout. Each item keeps its nearest input and output.
+
+    Items are numbered in the order of the data.
+    """
+    if len(pairs) <= 2 * item_count:
+        return set()
+    fed, feeding, minor = set(), set(), set()
+    for source, target in sorted(pairs, key=lambda pair: (pair[0] > pair[1], abs(pair[1] - pair[0]))):
+        if target in fed and source in feeding:
+            minor.add((source, target))
+        fed.add(target)
+        feeding.add(source)
+    return minor

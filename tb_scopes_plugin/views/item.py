@@ -1,0 +1,25 @@
+"""One box in a view."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tb_scopes_plugin.graph.model import Nodes
+
+CONTAINERS = frozenset({"scope", "series", "section", "aside"})
+
+
+@dataclass(eq=False, slots=True)
+class Item:
+    path: str
+    label: str
+    kind: str  # one of CONTAINERS, "op" or "variable"
+    role: str
+    nodes: Nodes
+    rank: float  # where it comes in the flow of data
+    structure: int  # equal for items made of the same ops and variable shapes
+    head: int = -1  # of an op or variable
+    count: int = 1  # of a series: its repeats
+    aside: bool = False
+    children: list[Item] | None = field(default=None, repr=False)  # of a scope: None until it is first opened
+    parent: Item | None = field(default=None, repr=False)

@@ -1,0 +1,97 @@
+"""Values laid over the items on screen: findings, traces, devices, time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+
+from tb_scopes_plugin.analysis.roles import MODEL
+from tb_scopes_plugin.analysis.walk import downstream, reach, upstream
+from tb_scopes_plugin.graph.model import Nodes
+from tb_scopes_plugin.rules.base import ERROR, WARNING
+from tb_scopes_plugin.views.document import Document, Json, NotFound
+from tb_scopes_plugin.views.item import Item
+from tb_scopes_plugin.views.tree import Tree
+
+Marker = Callable[[Item], object]  # a false value for no mark
+
+CLUSTER_ATTR = "_XlaCluster"
+
+
+def marks_json(tree: Tree, paths: list[str], marker: Marker, legend: list[str] | None = None) -> Json:
+    """Passes over paths that the view does not have: the page may be ahead of a reload."""
+    containers = [item for path in dict.fromkeys(paths) if (item := tree.find(path))]
+    marks = {child.path: mark for item in containers for child in tree.children(item) if (mark := marker(child))}
+    return {"marks": marks} if legend is None else {"marks": marks, "legend": legend}
+
+
+def totalling(document: Document, amounts: Mapping[int, int]) -> Marker:
+    values = np.zeros(len(document.graph), dtype=np.float64)
+    values[list(amounts)] = list(amounts.values())
+    return lambda item: int(values[item.nodes].sum())
+
+
+def counting(document: Document, nodes: Iterable[int]) -> Marker:
+    return totalling(document, dict.fromkeys(nodes, 1))
+
+
+def by_severity(document: Document) -> Marker:
+    errors, warnings = (
+        counting(document, (node for f in document.findings if f.severity == severity for node in f.nodes))
+        for severity in (ERROR, WARNING)
+    )
+    return lambda item: ERROR if errors(item) else WARNING if warnings(item) else None
+
+
+def by_finding(document: Document, index: int) -> Marker:
+    if index >= len(document.findings):
+        raise NotFound(f"This graph has no finding {index}.")
+    return counting(document, document.findings[index].nodes)
+
+
+def by_uses(document: Document, node: int) -> Marker:
+    variable = document.analysis.variables.get(node)
+    if variable is None:
+        raise NotFound(f"{document.analysis.name(node)!r} is not a variable.")
+    return counting(document, variable.uses)
+
+
+def by_trace(document: Document, starts: Nodes, inputs: bool) -> Marker:
+    graph, roles = document.graph, document.analysis.roles
+
+    def trace() -> Marker:
+        # A scope stands for its model ops; its variables' initializers and slots lead everywhere.
+        listed: list[int] = starts.tolist()
+        chosen = [node for node in listed if roles[node] == MODEL] or listed
+        return counting(document, reach(chosen, upstream(graph) if inputs else downstream(graph)))
+
+    marker: Marker = document.loaded.derived.get(("trace", hash(starts.tobytes()), inputs), trace)
+    return marker
+
+
+def placements(document: Document, kind: str) -> tuple[list[str], Nodes]:
+    """The devices or XLA clusters of a graph, and the number of each node's; -1 for none."""
+
+    def collect() -> tuple[list[str], Nodes]:
+        graph = document.graph
+        if kind == "device":
+            named = graph.devices()
+        else:
+            named = {node: str(graph.attr(node, CLUSTER_ATTR)) for node in graph.with_attr(CLUSTER_ATTR)}
+        numbers = {name: number for number, name in enumerate(sorted(set(named.values())))}
+        codes = np.full(len(graph), -1, dtype=np.int64)
+        codes[list(named)] = [numbers[name] for name in named.values()]
+        return list(numbers), codes
+
+    found: tuple[list[str], Nodes] = document.loaded.derived.get(kind, collect)
+    return found
+
+
+def by_placement(names: list[str], codes: Nodes) -> Marker:
+    def marker(item: Item) -> str | None:
+        found = codes[item.nodes]
+        found = found[found >= 0]
+        return None if not len(found) else names[found[0]] if (found == found[0]).all() else "mixed"
+
+    return marker

@@ -1,0 +1,39 @@
+"""A whole view as a flat list of rows, for `tb-scopes tree`."""
+
+from __future__ import annotations
+
+from tb_scopes_plugin.views.document import Document, Json
+from tb_scopes_plugin.views.item import CONTAINERS
+from tb_scopes_plugin.views.scope import find_item
+
+
+def outline_json(document: Document, view: str, path: str, depth: int | None, everything: bool) -> list[Json]:
+    """Parents first. Without `everything`, only the model's scopes and variables."""
+    tree = document.loaded.tree(view)
+    rows = []
+    pending = [(child, 0) for child in reversed(tree.children(find_item(tree, path)))]
+    while pending:
+        item, level = pending.pop()
+        if not everything and (item.aside or item.kind == "op"):
+            continue
+        is_group = item.kind in CONTAINERS and item.kind != "scope"  # these only keep a picture small
+        if not is_group:
+            variable = document.analysis.variables.get(item.head)
+            rows.append(
+                {
+                    "path": item.path,
+                    "label": item.label,
+                    "depth": level,
+                    "kind": item.kind,
+                    "role": item.role,
+                    "name": document.analysis.name(item.head) if item.head >= 0 else None,
+                    "op": document.graph.ops[item.head] if item.head >= 0 else None,
+                    "nodes": len(item.nodes),
+                    "weights": document.loaded.weights.of(item.nodes),
+                    "shape": variable.shape if variable else None,
+                    "shared": bool(variable and variable.shared),
+                }
+            )
+        if is_group or depth is None or level + 1 < depth:
+            pending += [(child, level + (not is_group)) for child in reversed(tree.children(item))]
+    return rows

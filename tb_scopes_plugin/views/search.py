@@ -1,0 +1,108 @@
+"""Search by name or op type."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from tb_scopes_plugin.analysis.roles import MODEL
+from tb_scopes_plugin.views.document import Document, Json
+from tb_scopes_plugin.views.paging import Page
+from tb_scopes_plugin.views.patterns import compile_pattern, deadline
+from tb_scopes_plugin.views.tree import ROLE_CODES, Tree
+
+_MOST_MATCHES = 5000
+_LINES_AT_ONCE = 1000
+
+Finder = Callable[[bytes, int], int]  # where the next match starts, or -1
+
+
+class Index:
+    """Every name as a line of text, best hits first: the model's scopes, variables and ops, then bookkeeping."""
+
+    def __init__(self, tree: Tree) -> None:
+        analysis, places = tree.analysis, tree.places
+        is_model = (tree.roles == ROLE_CODES[MODEL]) & (tree.heads == np.arange(len(tree.heads)))
+        of_model: set[str] = set()
+        for scope in {places.scope[head] for head in np.flatnonzero(is_model).tolist()}:
+            while scope and scope not in of_model:
+                of_model.add(scope)
+                scope = places.parents[scope]
+        nodes: list[int] = np.lexsort((~tree.is_variable, ~is_model)).tolist()
+        model_count = int(is_model.sum())
+        self.subjects: list[int | str] = [
+            *(scope for scope in places.parents if scope in of_model),
+            *nodes[:model_count],
+            *(scope for scope in places.parents if scope not in of_model),
+            *nodes[model_count:],
+        ]
+        names = list(analysis.graph.names)
+        for variable in analysis.variables.values():
+            names[variable.node] = variable.name
+        lines = [subject if isinstance(subject, str) else names[subject] for subject in self.subjects]
+        self.blocks = [_block(lines[at : at + _LINES_AT_ONCE]) for at in range(0, len(lines), _LINES_AT_ONCE)]
+        self.position = np.zeros(len(names), dtype=np.int64)
+        self.position[nodes] = [at for at, subject in enumerate(self.subjects) if isinstance(subject, int)]
+        self.variable_paths = {node: tree.path_of(node).lower().encode() for node in analysis.variables}
+
+
+def _block(lines: list[str]) -> bytes:
+    text = "\n".join(lines)
+    if text.count("\n") >= len(lines):
+        text = "\n".join(line.replace("\n", " ") for line in lines)
+    return text.lower().encode()
+
+
+def _finder(text: str, is_regex: bool) -> Finder:
+    if not is_regex:
+        needle = text.replace("\n", " ").lower().encode(errors="replace")
+        return lambda block, start: block.find(needle, start)
+    pattern = compile_pattern(text, over_lines=True)
+    return lambda block, start: match.start() if (match := pattern.search(block, start)) else -1
+
+
+def _matching_lines(blocks: list[bytes], find: Finder) -> Iterator[int]:
+    check_time = deadline()
+    for number, block in enumerate(blocks):
+        check_time()
+        line, start = number * _LINES_AT_ONCE, 0
+        while (found := find(block, start)) >= 0:
+            line += block.count(b"\n", start, found)
+            yield line
+            line, start = line + 1, block.find(b"\n", found) + 1
+            if not start:
+                break
+
+
+def search_json(document: Document, view: str, text: str, is_regex: bool, page: Page) -> Json:
+    tree, graph = document.loaded.tree(view), document.graph
+    index = search_index(document, view)
+    find = _finder(text, is_regex)
+    found = set(islice(_matching_lines(index.blocks, find), _MOST_MATCHES + 1)) if text else set()
+    if text:
+        by_type = [node for op, nodes in graph.by_op.items() if find(op.lower().encode(), 0) >= 0 for node in nodes]
+        # A moved variable also goes by its path in the view.
+        paths = index.variable_paths if not is_regex else {}
+        by_type += [node for node, path in paths.items() if find(path, 0) >= 0]
+        found.update(np.sort(index.position[by_type])[: _MOST_MATCHES + 1].tolist())
+
+    def encode(position: int) -> Json:
+        subject = index.subjects[position]
+        if isinstance(subject, str):
+            return {"name": None, "op": None, "kind": "scope", "path": subject}
+        kind = "variable" if subject in document.analysis.variables else "op"
+        return {
+            "name": document.analysis.name(subject),
+            "op": graph.ops[subject],
+            "kind": kind,
+            "path": tree.path_of(subject),
+        }
+
+    return {**page.of("matches", sorted(found)[:_MOST_MATCHES], encode), "truncated": len(found) > _MOST_MATCHES}
+
+
+def search_index(document: Document, view: str) -> Index:
+    index: Index = document.loaded.derived.get(("search", view), lambda: Index(document.loaded.tree(view)))
+    return index

@@ -1,0 +1,120 @@
+"""The Summaries table."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+
+from tb_scopes_plugin.analysis.summaries import Summary
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.nodes import some
+from tb_scopes_plugin.views.document import Document, Json
+from tb_scopes_plugin.views.paging import Page
+from tb_scopes_plugin.views.tables import Query, to_csv
+
+Row = tuple[str | None, Summary]
+
+_MOST_TAGS = 500
+_MOST_POINTS = 64
+_CAUSES = {
+    "collection-name-split": "A string was passed as `collections`, so merge_all() does not see it.",
+    "summary-in-control-flow": "It is made inside a loop or branch and cannot be fetched from outside.",
+    "model-built-twice": "It belongs to a stale copy of the model, whose placeholders are not fed.",
+}
+
+
+def summary_json(document: Document, summary: Summary) -> Json:
+    names = document.graph.names
+    return {
+        "op": names[summary.node],
+        "type": summary.type,
+        "tag": summary.tag,
+        "collections": summary.collections,
+        "merged_by": [names[merge] for merge in summary.merged_by],
+        "feeds": [names[feed] for feed in summary.feeds],
+        "written": document.writing.written[summary.node],
+        "why": _why_not_written(document, summary),
+    }
+
+
+def _why_not_written(document: Document, summary: Summary) -> str | None:
+    graph, written = document.graph, document.writing.written[summary.node]
+    if written:
+        return None
+    for finding in document.findings:
+        if finding.rule in _CAUSES and summary.node in finding.explains:
+            return _CAUSES[finding.rule]
+    if written is None:
+        if summary.tag is None:
+            return "Its tag is computed at run time, so the graph does not say what to look for."
+        if document.entry.written.parts:
+            return "The run's event files have not been read to their end."
+        return "The run has no event file, so what was written is unknown."
+    if not document.entry.written.tags:
+        fetched = "The run holds no summaries at all: nothing was passed to the writer, or it was not flushed."
+    else:
+        fetched = "Its result was never passed to this run's writer."
+    if graph.ops[summary.node] not in ops.V1_SUMMARIES:
+        return "It writes by itself when it runs, so it did not run, recording was off, or its writer is another run's."
+    if summary.merged_by:
+        return f"It is merged by {some([graph.names[merge] for merge in summary.merged_by])}. {fetched}"
+    merges = graph.by_op.get(ops.MERGE_SUMMARY)
+    if not merges:
+        return f"The graph has no merge. {fetched}"
+    if summary.collections is not None and "summaries" not in summary.collections:
+        return "It is not in the collection 'summaries', so merge_all() leaves it out, and no other merge takes it."
+    return "It was made after the last merge." if summary.node > merges[-1] else "No merge takes it."
+
+
+def _groups(summary: Summary, grouped: bool) -> list[str | None]:
+    return list(summary.collections) if grouped and summary.collections else [None]
+
+
+def _rows(document: Document, query: Query, grouped: bool) -> list[Row]:
+    names, written = document.graph.names, document.writing.written
+    rows: list[Row] = [
+        (key, summary)
+        for summary in document.analysis.summaries
+        if query.matches(names[summary.node], summary.tag, summary.type, *(summary.collections or ()))
+        for key in _groups(summary, grouped)
+    ]
+    rows = query.sorted(
+        rows,
+        {
+            "op": lambda row: names[row[1].node],
+            "tag": lambda row: row[1].tag,
+            "type": lambda row: row[1].type,
+            "written": lambda row: written[row[1].node],
+            "collection": lambda row: row[1].collections,
+        },
+    )
+    return sorted(rows, key=lambda row: (row[0] != "summaries", row[0] is None, row[0] or ""))
+
+
+def _sparkline(document: Document, summary: Summary) -> list[tuple[int, float | None]] | None:
+    points = document.entry.written.points(summary.tag) if summary.type == "scalar" and summary.tag else []
+    sample = points[::-1][:: len(points) // _MOST_POINTS + 1][::-1]
+    return [(step, value if math.isfinite(value) else None) for step, value in sample] or None
+
+
+def summaries_json(document: Document, query: Query, grouped: bool, page: Page) -> Json:
+    def encode(row: Row) -> Json:
+        encoded = {**summary_json(document, row[1]), "sparkline": _sparkline(document, row[1])}
+        return {**encoded, "collection": row[0]} if grouped else encoded
+
+    rows = _rows(document, query, grouped)
+    tags = [tag for tag in document.writing.unmatched_tags if query.matches(tag)]
+    reply = {
+        **page.of("summaries", rows, encode),
+        "has_collections": bool(document.graph.collections),
+        "unmatched_tags": tags[:_MOST_TAGS],
+        "unmatched_total": len(tags),
+    }
+    if grouped:
+        reply["groups"] = [{"collection": key, "count": n} for key, n in Counter(key for key, _ in rows).items()]
+    return reply
+
+
+def summaries_csv(document: Document, query: Query) -> str:
+    rows = (summary_json(document, summary) for _, summary in _rows(document, query, grouped=False))
+    return to_csv(["op", "type", "tag", "collections", "merged_by", "feeds", "written", "why"], rows)

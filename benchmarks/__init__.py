@@ -1,0 +1,1 @@
+"""Times Scopes beside the Graphs tab. Run `python -m benchmarks --help`."""

@@ -1,0 +1,58 @@
+"""Single measurements, each in fresh processes so that no cache carries over."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks import browser
+from benchmarks.server import serve, wait_for
+
+
+@dataclass(frozen=True)
+class Visit:
+    picture: browser.Picture | None
+    actions: dict[str, tuple[float | None, float]] = field(default_factory=dict)
+    server_memory: int | None = None
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    memory: int
+
+
+def visit(bin: Path, logdir: Path, plugin: str, timeout: float, *, cold: bool, whole_scan: bool = False) -> Visit:
+    """Starts TensorBoard and opens one tab: at once if `cold`, or else when the server has come to rest."""
+    with browser.chromium() as chromium, serve(bin, logdir) as server:
+        try:
+            server.wait_for_tab(plugin, timeout)
+        except TimeoutError:
+            return Visit(None)
+        page = browser.open_page(chromium, server, plugin)
+        if not cold:
+            server.wait_until_idle(timeout)
+        picture = browser.first_picture(page, server, plugin, timeout)
+        if picture is None or plugin != "scopes":
+            return Visit(picture)
+        actions = {} if cold else {action: browser.act(page, action, timeout) for action in browser.ACTIONS}
+        if whole_scan:
+            route = "data/plugin/scopes/graphs?wait=5&rescan=0&limit=1"
+            wait_for(lambda: server.json(route)["scan"]["done"], "the scan to end", 10 * timeout)
+        return Visit(picture, actions, server.peak_memory())
+
+
+def cost(*command: str | Path) -> Cost:
+    """The wall time and peak resident memory of a whole process."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))

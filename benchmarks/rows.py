@@ -1,0 +1,233 @@
+"""The benchmark's tables. Each function yields Markdown lines as it measures them."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from benchmarks import measure
+from benchmarks.browser import ACTIONS, Picture
+from benchmarks.logs import Logs
+from benchmarks.markdown import figure, head, megabytes, ratio, row, seconds
+
+_BASELINE = Path(__file__).with_name("baseline.py")
+
+# The shapes that invite a quadratic pass: what each is, and its full size.
+_SHAPES = {
+    "chain": ("A chain of ops", 50_000),
+    "users": ("Users of one variable", 20_000),
+    "summaries": ("Summaries over one deep model", 5_000),
+    "siblings": ("Sibling scopes", 20_000),
+}
+
+
+@dataclass(frozen=True)
+class Visits:
+    all: list[measure.Visit]
+
+    def picture(self, figure_of: Callable[[Picture], float | None]) -> float | None:
+        return _median(figure_of(visit.picture) if visit.picture else None for visit in self.all)
+
+    @property
+    def seconds(self) -> float | None:
+        return self.picture(lambda picture: picture.seconds)
+
+    @property
+    def label(self) -> str:
+        return figure(self.picture(lambda picture: picture.smallest_label), " px", 1)
+
+    @property
+    def memory(self) -> float | None:
+        return _median(visit.server_memory for visit in self.all)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to measure. Tables that need the same visits share them."""
+
+    logs: Logs
+    logdirs: list[Path]
+    sizes: list[int]
+    bin: Path
+    repeats: int
+    timeout: float
+    graphs_tab: bool
+    runs: int
+    image_mb: int
+    shape_scale: float
+    _visits: dict[object, Visits] = field(default_factory=dict)
+
+    def subjects(self) -> Iterator[tuple[str, Path]]:
+        for logdir in self.logdirs or [
+            *(self.logs.graph("stack", n) for n in self.sizes),
+            self.logs.graph("flat", 5000),
+        ]:
+            yield f"{logdir.resolve().name} ({self.nodes(logdir):,} nodes)", logdir
+
+    def nodes(self, logdir: Path) -> int:
+        return int(subprocess.check_output([self.bin / "python", _BASELINE, logdir]))
+
+    def visits(self, logdir: Path, plugin: str = "scopes", *, cold: bool, whole_scan: bool = False) -> Visits:
+        key = (logdir, plugin, cold, whole_scan)
+        if key not in self._visits:
+            visits = self._visits[key] = Visits([])
+            for _ in range(self.repeats if plugin == "scopes" or self.graphs_tab else 0):
+                visits.all.append(
+                    measure.visit(self.bin, logdir, plugin, self.timeout, cold=cold, whole_scan=whole_scan)
+                )
+                if visits.all[-1].picture is None:
+                    break
+        return self._visits[key]
+
+    def cost(self, *command: str | Path) -> measure.Cost:
+        costs = [measure.cost(*command) for _ in range(self.repeats)]
+        return measure.Cost(median(cost.seconds for cost in costs), int(median(cost.memory for cost in costs)))
+
+    def report(self, logdir: Path) -> measure.Cost:
+        return self.cost(self.bin / "tb-scopes", "report", logdir)
+
+    def took(self, visits: Visits) -> str:
+        return (
+            f"no picture (limit {self.timeout:.0f} s)" if visits.all and not visits.seconds else seconds(visits.seconds)
+        )
+
+
+def picture(plan: Plan) -> Iterator[str]:
+    yield head(
+        "First picture, server at rest",
+        "From the click on the tab to the first painted frame with nodes, once TensorBoard has finished its background "
+        "work. Each visit has a new TensorBoard and a new browser at 1600×1000. Data is what the tab's requests bring "
+        "before that frame, compressed, with script and headers. A label's size is its font size on screen.",
+        *("Log", "Scopes", "Graphs tab", "Faster by", "Scopes data", "Smallest label", "Graphs tab's"),
+    )
+    for name, logdir in plan.subjects():
+        ours, theirs = (plan.visits(logdir, plugin, cold=False) for plugin in ("scopes", "graphs"))
+        data = figure(ours.picture(lambda picture: picture.transferred / 1000), " kB", 0)
+        yield row(
+            name,
+            plan.took(ours),
+            plan.took(theirs),
+            ratio(theirs.seconds, ours.seconds),
+            data,
+            ours.label,
+            theirs.label,
+        )
+
+
+def cold(plan: Plan) -> Iterator[str]:
+    yield head(
+        "First picture, cold",
+        "The same, but the page is opened as soon as TensorBoard lists the tab, and the tab is clicked as soon as the "
+        "page shows it. The last two columns count from the start of TensorBoard's process.",
+        *("Log", "Scopes", "Graphs tab", "Faster by", "Scopes, from launch", "Graphs tab, from launch"),
+    )
+    for name, logdir in plan.subjects():
+        ours, theirs = (plan.visits(logdir, plugin, cold=True) for plugin in ("scopes", "graphs"))
+        totals = (seconds(visits.picture(lambda picture: picture.since_launch)) for visits in (ours, theirs))
+        yield row(name, plan.took(ours), plan.took(theirs), ratio(theirs.seconds, ours.seconds), *totals)
+
+
+def actions(plan: Plan) -> Iterator[str]:
+    yield head(
+        "Using the tab",
+        "After the first picture: a double click on the first closed scope, a click on the first variable or op, and "
+        "a search for `mul`, each until its result is painted. Chromium reports no task under 0.05 s.",
+        *("Log", "Open a scope", "Select a node", "Search", "Longest main-thread task"),
+    )
+    for name, logdir in plan.subjects():
+        done = [visit.actions for visit in plan.visits(logdir, cold=False).all if visit.actions]
+        times = (seconds(_median(results[action][0] for results in done)) for action in ACTIONS)
+        longest = _median(max(task for _, task in results.values()) for results in done)
+        yield row(name, *times, "under 0.05 s" if longest == 0 else seconds(longest))
+
+
+def report(plan: Plan) -> Iterator[str]:
+    yield head(
+        "`tb-scopes report`",
+        "The whole process, against `benchmarks/baseline.py`, which only parses the GraphDef and lists each node's "
+        "name, op and inputs.",
+        *("Log", "Report", "Baseline", "Ratio", "Report's peak memory", "Baseline's"),
+    )
+    for name, logdir in plan.subjects():
+        ours, floor = plan.report(logdir), plan.cost(plan.bin / "python", _BASELINE, logdir)
+        times = seconds(ours.seconds), seconds(floor.seconds), ratio(ours.seconds, floor.seconds)
+        yield row(name, *times, megabytes(ours.memory), megabytes(floor.memory))
+
+
+def scaling(plan: Plan) -> Iterator[str]:
+    yield head(
+        "Scaling",
+        "Generated stacks of blocks with Adam, a Saver and summaries. In brackets is the growth over the size that is "
+        "a tenth as large.",
+        *("Nodes", "Report", "Report's peak memory", "Cold first picture", "TensorBoard's peak memory"),
+    )
+    measured: dict[int, list[float | None]] = {}
+    for size in plan.sizes:
+        logdir = plan.logs.graph("stack", size)
+        cost, visits = plan.report(logdir), plan.visits(logdir, cold=True)
+        measured[size] = [cost.seconds, cost.memory, visits.seconds, visits.memory]
+        columns = zip([seconds, megabytes] * 2, measured[size], measured.get(size // 10, [None] * 4), strict=True)
+        cells = (show(value) + (f" ({ratio(value, base)})" if base else "") for show, value, base in columns)
+        yield row(f"{plan.nodes(logdir):,}", *cells)
+
+
+def crowded(plan: Plan) -> Iterator[str]:
+    alone = plan.logdirs[0] if plan.logdirs else plan.logs.graph("stack", min(100_000, plan.sizes[-1]))
+    yield head(
+        "Crowded log directories",
+        f"One graph of {plan.nodes(alone):,} nodes: alone, as the first of many runs, and followed in its file by "
+        "images. Memory is the peak of TensorBoard's Python process by the end of Scopes' scan. Progress says whether "
+        "the tab showed it before or with the cold first picture.",
+        *("Log", "Cold first picture", "Against alone", "At rest", "Against alone", "Peak memory", "Progress"),
+    )
+    tenth = max(1, plan.image_mb // 10)
+    cases = {
+        "Alone": alone,
+        f"{plan.runs:,} runs": plan.logs.among_runs(alone, plan.runs),
+        **{f"{size:,} MB of images": plan.logs.with_images(alone, size) for size in (tenth, plan.image_mb)},
+    }
+    for name, logdir in cases.items():
+        cells = []
+        for is_cold in (True, False):
+            visits, base = (plan.visits(path, cold=is_cold, whole_scan=is_cold) for path in (logdir, alone))
+            cells += [plan.took(visits), ratio(visits.seconds, base.seconds)]
+        visits = plan.visits(logdir, cold=True, whole_scan=True)
+        shown = visits.picture(lambda picture: picture.progress_shown)
+        yield row(name, *cells, megabytes(visits.memory), "yes" if shown else "no")
+
+
+def shapes(plan: Plan) -> Iterator[str]:
+    yield head(
+        "Shapes that invite quadratic work",
+        "Each at a quarter of its size and in full. Growth is that of `tb-scopes report`, less its time on a tiny "
+        "graph: 4× is linear and 16× is quadratic.",
+        *("Shape", "Sizes", "Report", "Growth", "Cold first picture", "Smallest label"),
+    )
+    start = plan.report(plan.logs.graph("chain", 1)).seconds
+    for kind, (name, full) in _SHAPES.items():
+        sizes = [max(1, round(full * plan.shape_scale * part)) for part in (0.25, 1)]
+        logdirs = [plan.logs.graph(kind, size) for size in sizes]
+        small, large = (plan.report(logdir).seconds for logdir in logdirs)
+        visits = [plan.visits(logdir, cold=True) for logdir in logdirs]
+        yield row(
+            name,
+            " and ".join(f"{size:,}" for size in sizes),
+            f"{seconds(small)} and {seconds(large)}",
+            ratio(max(0, large - start), max(0, small - start)),
+            " and ".join(map(plan.took, visits)),
+            visits[-1].label,
+        )
+
+
+ROWS: dict[str, Callable[[Plan], Iterator[str]]] = {
+    table.__name__: table for table in (picture, cold, actions, report, scaling, crowded, shapes)
+}
+
+
+def _median(values: Iterable[float | None]) -> float | None:
+    """None unless every visit gave a value, so that a failure cannot hide behind the others."""
+    values = list(values)
+    return None if not values or None in values else median(value for value in values if value is not None)

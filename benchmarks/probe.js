@@ -55,7 +55,7 @@
       return () => page.querySelector(selector);
     },
     select(page) {
-      const target = page.querySelector(".chip[data-path]") ?? page.querySelector(".item.op, .item.variable");
+      const target = [".chip[data-path]", ".item.op", ".item"].map((kind) => page.querySelector(kind)).find(Boolean);
       if (!target) return null;
       mouse(target, "click");
       return () => page.querySelector('.inspector[aria-busy="false"] .actions');

@@ -133,8 +133,9 @@ def cold(plan: Plan) -> Iterator[str]:
 def actions(plan: Plan) -> Iterator[str]:
     yield head(
         "Using the tab",
-        "After the first picture: a double click on the first closed scope, a click on the first variable or op, and "
-        "a search for `mul`, each until its result is painted. Chromium reports no task under 0.05 s.",
+        "After the first picture: a double click on the first closed scope, a click on the first variable (or op, "
+        "or scope), and a search for `mul`, each until its result is painted. "
+        "Chromium reports no task under 0.05 s.",
         *("Log", "Open a scope", "Select a node", "Search", "Longest main-thread task"),
     )
     for name, logdir in plan.subjects():

@@ -93,7 +93,8 @@ export interface Edge {
   from: string;
   to: string;
   role: Role | "shared";
-  count: number;
+  /** The edge stands for several tensors, and `shape` is that of one. */
+  several: boolean;
   control: boolean;
   shape: Shape;
   minor: boolean;

@@ -62,7 +62,7 @@ function Modes() {
     <div class="modes">
       {error && (
         <button type="button" class="mode floating failed" onClick={() => (tab.value = "Findings")}>
-          Building this graph raised {error.type}. See why
+          Raised {error.type}: see why
         </button>
       )}
       {spotlight.value && (

@@ -109,7 +109,7 @@ export function ItemShape({ placed, look }: { placed: Placed; look: Look }) {
       )}
       {open && <rect class="header" data-part="header" width={width} height={HEADER} />}
       {card.runs.map(({ text, style, x, y }, index) => (
-        <text key={index} class={style} x={x} y={y}>
+        <text key={index} class={style} x={x} y={y} data-part={open ? "header" : undefined}>
           {text}
         </text>
       ))}

@@ -45,7 +45,7 @@ function Wires({ group, traced }: { group: Group; traced: Set<string> | null }) 
       {group.wires.map(
         ({ label }, index) =>
           label && (
-            <text key={`label ${index}`} class="wire-label" x={label.x} y={label.y}>
+            <text key={`label ${index}`} class="wire-label" x={label.x} y={label.y + 11}>
               {label.text}
             </text>
           ),

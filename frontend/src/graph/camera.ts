@@ -90,7 +90,10 @@ export function start(scene: Scene): void {
   const seen = scene.items.filter(({ shelved, open, y }) => !shelved && !open && y * k < height);
   const middles = seen.map((box) => box.x + box.width / 2).sort((a, b) => a - b);
   const middle = middles[middles.length >> 1] ?? 0;
-  const x = spare.x >= MARGIN ? spare.x / 2 : clamp(width / 2 - middle * k, spare.x - MARGIN, MARGIN);
+  // When it is too wide, what is set aside is the first to go off screen.
+  const flowWidth = (scene.shelf?.x ?? scene.width) * k;
+  const leftmost = Math.min(MARGIN, width - flowWidth - MARGIN);
+  const x = spare.x >= MARGIN ? spare.x / 2 : clamp(width / 2 - middle * k, leftmost, MARGIN);
   moveTo(Math.round(x), Math.round(Math.max(MARGIN, spare.y / 2)), k);
 }
 

@@ -1,5 +1,6 @@
 /** "Colour by": a tint for each item, and the same fact in words. */
 import { computed } from "@preact/signals";
+import type { Item } from "../api/types";
 import type { Placed } from "../scene/build";
 import { isContainer } from "../scene/scopes";
 import { shorten } from "../scene/text";
@@ -11,6 +12,7 @@ export const PALETTE = ["#26a69a", "#ab47bc", "#9ccc3c", "#ec407a", "#29b6f6", "
 const HEAT = "#e53935";
 const MIXED = "#9e9e9e";
 const STRENGTH = 0.17;
+const HELPER_SIZE = 16;
 const HOTTEST = 0.36;
 
 export interface Tint {
@@ -39,7 +41,11 @@ function hueOf(graph: string, key: string): string {
 }
 
 function byStructure(graph: string, items: Placed[]): Colours {
-  const scopes = items.filter(({ item }) => isContainer(item) && item.role === "model").map(({ item }) => item);
+  // Small helper scopes are alike too, but colour would draw the eye away from the layers.
+  const telling = ({ weights, link_count, nodes }: Item) => weights.variables + link_count > 0 || nodes >= HELPER_SIZE;
+  const scopes = items
+    .map(({ item }) => item)
+    .filter((item) => isContainer(item) && item.role === "model" && telling(item));
   const copies = new Map<string, number>();
   for (const { structure, count } of scopes) copies.set(structure, (copies.get(structure) ?? 0) + count);
   const alike = scopes.filter(({ structure }) => (copies.get(structure) ?? 0) > 1);

@@ -13,12 +13,15 @@ export type Box = Point & Size;
 /** From one box to another, by index. */
 export type Link = [number, number];
 
+/** `axis` is how far from the left side the main flow passes through, so that it stays straight across scopes. */
+export type Block = Size & { axis: number };
+
 export interface LayoutTask {
-  sizes: Size[];
+  sizes: Block[];
   links: Link[];
 }
 
-export interface Layout extends Size {
+export interface Layout extends Block {
   /** In the order of the task's sizes. */
   boxes: Box[];
   /** In the order of the task's links; `null` for one that was too long to route. */

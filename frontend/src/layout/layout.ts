@@ -5,8 +5,9 @@ import { layered } from "./layered";
 const PART_GAP = 36;
 const LONER_GAP = 12;
 /** Parts wrap beyond this width, or beyond that of the widest one. */
-const ROW_WIDTH = 960;
+const ROW_WIDTH = 860;
 const LONER_ROW_WIDTH = 440;
+const FEW_PARTS = 3;
 
 function connectedParts({ sizes, links }: LayoutTask): number[][] {
   const neighbours = sizes.map((): number[] => []);
@@ -37,14 +38,27 @@ export function layOut(task: LayoutTask): Layout {
   const loners = all.filter((nodes) => nodes.length === 1).flat();
   if (loners.length) {
     const sizes = loners.map((node) => at(task.sizes, node));
-    const limit = parts.length ? LONER_ROW_WIDTH : ROW_WIDTH - 200;
-    parts.push({ nodes: loners, links: [], routes: [], ...packRows(sizes, limit, LONER_GAP) });
+    const limit = parts.length ? LONER_ROW_WIDTH : loners.length > FEW_PARTS ? ROW_WIDTH : Infinity;
+    const rows = packRows(sizes, limit, LONER_GAP);
+    parts.push({
+      nodes: loners,
+      links: [],
+      routes: [],
+      ...rows,
+      axis: sizes.length > 1 ? rows.width / 2 : at(sizes, 0).axis,
+    });
   }
 
   // Wrapping below a tall part would hide the next part from the first picture, so a few always share a row.
-  const limit = parts.length <= 3 ? Infinity : Math.max(ROW_WIDTH, ...parts.map(({ width }) => width));
+  const limit = parts.length <= FEW_PARTS ? Infinity : Math.max(ROW_WIDTH, ...parts.map(({ width }) => width));
   const packed = packRows(parts, limit, PART_GAP);
-  const whole: Layout = { width: packed.width, height: packed.height, boxes: [], routes: [] };
+  const whole: Layout = {
+    width: packed.width,
+    height: packed.height,
+    axis: parts[0]?.axis ?? 0,
+    boxes: [],
+    routes: [],
+  };
   for (const [index, part] of parts.entries()) {
     const corner = at(packed.boxes, index);
     for (const [local, node] of part.nodes.entries()) whole.boxes[node] = moved(at(part.boxes, local), corner);

@@ -10,5 +10,5 @@ self.onmessage = ({ data }: MessageEvent<{ id: number; task: LayoutTask }>) => {
 };
 
 // The server is still reading the graph at this point; a trial run has the code compiled by the time it answers.
-const size = { width: 1, height: 1 };
+const size = { width: 1, height: 1, axis: 0 };
 layOut({ sizes: [size, size], links: [[0, 1]] });

@@ -1,7 +1,7 @@
 /** What is written on an item, and where. Sizes come from here, so layout and drawing cannot disagree. */
 import type { Chip, Item } from "../api/types";
 import { at, type Box, packRows, type Size } from "../layout/geometry";
-import { formatShape, parameterText, plural } from "../ui/format";
+import { formatNumber, formatShape, parameterText, plural } from "../ui/format";
 import { isContainer } from "./scopes";
 import { type Font, shorten, textWidth } from "./text";
 
@@ -11,9 +11,11 @@ export const PAD = 9;
 const CHIP_HEIGHT = 19;
 const LINE = 16;
 const GAP = 8;
-const WRAP_WIDTH = 300;
+const WRAP_WIDTH = 310;
+const OPS_LENGTH = 52;
 const MOST_CHIPS = 4;
-const MOST_LINKS = 2;
+/** Shown of a longer list. */
+const SAMPLE_CHIPS = 2;
 
 export type ChipMark = "moved" | "shared" | "frozen" | "link";
 
@@ -58,13 +60,14 @@ function chipBox(chip: Chip | null, text: string, link: boolean): ChipBox {
 
 function chipsOf(item: Item): ChipBox[] {
   if (item.kind === "variable") return [];
-  const own = item.variables.slice(0, MOST_CHIPS);
-  const links = item.links.slice(0, own.length ? MOST_LINKS : MOST_CHIPS);
+  const few = (chips: Chip[], total: number) => chips.slice(0, total > MOST_CHIPS ? SAMPLE_CHIPS : MOST_CHIPS);
+  const own = few(item.variables, item.weights.variables);
+  const links = few(item.links, item.link_count).slice(0, own.length ? SAMPLE_CHIPS : MOST_CHIPS);
   const more = Math.max(0, item.weights.variables - own.length) + item.link_count - links.length;
   return [
     ...own.map((chip) => chipBox(chip, chip.label, false)),
     ...links.map((chip) => chipBox(chip, chip.label, true)),
-    ...(more > 0 && own.length + links.length > 0 ? [chipBox(null, `+${more} more`, false)] : []),
+    ...(more > 0 && own.length + links.length > 0 ? [chipBox(null, `+${formatNumber(more)} more`, false)] : []),
   ];
 }
 
@@ -79,8 +82,16 @@ function writeLine(runs: Run[], start: number, y: number, parts: [string, Run["s
 }
 
 /** An op's type, unless its name already says it. */
-function typeNote({ label, op }: Item): string {
-  return op && label.replace(/_\d+$/, "").toLowerCase() !== op.toLowerCase() ? shorten(op, 28) : "";
+function typeNote(label: string, op: string | null): string {
+  const plain = (name: string) => name.replace(/^\w+::|_\d+$|V\d$|[_()]/g, "").toLowerCase();
+  return op && plain(label) !== plain(op) ? shorten(op, 28) : "";
+}
+
+/** As many whole names as fit a line. */
+function opsNote({ label, ops }: Item): string {
+  if (ops.length === 1) return typeNote(label, ops[0] ?? null);
+  const fitting = ops.filter((_, index) => ops.slice(0, index + 1).join(" · ").length <= OPS_LENGTH);
+  return fitting.join(" · ");
 }
 
 function withChips(card: Card, chips: ChipBox[]): Card {
@@ -104,7 +115,7 @@ function leafCard(item: Item): Card {
   const shape = (variable || item.input) && item.shape ? formatShape(item.shape) : "";
   const end = writeLine(runs, 11, 17, [
     [shorten(item.label, 36), "label"],
-    [variable || (item.input && shape) ? shape : typeNote(item), "muted"],
+    [variable || (item.input && shape) ? shape : typeNote(item.label, item.op), "muted"],
   ]);
   const width = end + 11 + marks.length * ICON;
   return withChips({ width, height: 25, runs, total: "", chips: [], marks }, chipsOf(item));
@@ -113,14 +124,16 @@ function leafCard(item: Item): Card {
 /** `brief` is the header alone: for an open container, and for one that is set aside. */
 function containerCard(item: Item, brief: boolean): Card {
   const runs: Run[] = [];
-  const total = parameterText(item.weights) || (item.role === "model" ? "" : plural(item.nodes, "op"));
+  const opCount = plural(item.nodes, "op");
+  const total =
+    item.role === "model" ? parameterText(item.weights) || (item.kind === "section" ? opCount : "") : opCount;
   const totalWidth = total ? textWidth(total, "small") + GAP + 4 : 0;
   let end = writeLine(runs, PAD + ICON + 2, 18.5, [
     [shorten(item.label, 44), "title"],
     [item.count > 1 ? `×${item.count}` : "", "repeat"],
   ]);
   let [height, width] = [HEADER, 0];
-  const ops = brief ? "" : shorten(item.ops.join(" · "), 52);
+  const ops = brief ? "" : opsNote(item);
   if (ops && end + textWidth(ops, "small") + totalWidth < WRAP_WIDTH) {
     end = writeLine(runs, end + GAP, 18.5, [[ops, "muted"]]);
   } else if (ops) {

@@ -5,12 +5,14 @@ import { formatShape } from "../ui/format";
 import { textWidth } from "./text";
 
 const ARROW = 6;
+/** How far a label may reach into the padding of its scope. */
+const OVERHANG = 10;
 
 export interface Wire {
   edge: Edge;
   line: string;
   arrow: string;
-  label: (Point & { text: string }) | null;
+  label: (Box & { text: string }) | null;
 }
 
 /** Every stretch leaves and arrives vertically. */
@@ -27,22 +29,31 @@ function wire(edge: Edge, points: Point[]): Wire {
   return { edge, line: line.join(""), arrow: `M${tip.x},${tip.y}L${tip.x - 3.5},${base}h7z`, label: null };
 }
 
+/** Beside the first stretch between two rows, on the side that the curve leaves free. */
+function labelBox(points: Point[], text: string): Box {
+  const upward = at(points, 0).y > at(points, points.length - 1).y;
+  const [from, to] = upward ? [at(points, 0), at(points, 1)] : [at(points, 1), at(points, 2)];
+  const size = { width: textWidth(text, "small"), height: 13 };
+  if (Math.abs(to.x - from.x) < 12) return { x: Math.max(from.x, to.x) + 6, y: (from.y + to.y) / 2 - 9, ...size };
+  const x = (from.x + to.x) / 2;
+  return { x: to.x > from.x ? x : x - size.width, y: (from.y + to.y) / 2 - 18, ...size };
+}
+
 /** A tensor's shape is written once, at the first edge that carries it; `silent` items show their own. */
-export function routedWires(edges: Edge[], routes: Point[][], silent: Set<string>): Wire[] {
-  const taken: Box[] = [];
+export function routedWires(edges: Edge[], routes: Point[][], boxes: Box[], silent: Set<string>): Wire[] {
+  const taken = [...boxes];
   const said = new Set<string>();
   return edges.map((edge, index) => {
     const points = at(routes, index);
     const drawn = wire(edge, points);
-    if (!edge.shape?.length || edge.control || silent.has(edge.from)) return drawn;
-    const text = formatShape(edge.shape) + (edge.count > 1 ? ` +${edge.count - 1}` : "");
-    const [from, to] = [at(points, 1), at(points, 2)];
-    const box = { x: (from.x + to.x) / 2 + 6, y: (from.y + to.y) / 2 - 9, width: textWidth(text, "small"), height: 13 };
-    const tensor = `${edge.from} ${text}`;
-    if (said.has(tensor) || taken.some((other) => overlaps(box, other))) return drawn;
+    if (!edge.shape?.some((size) => size !== null) || edge.control || silent.has(edge.from)) return drawn;
+    const text = formatShape(edge.shape) + (edge.several ? ", …" : "");
+    const box = labelBox(points, text);
+    const tensor = `${edge.from} ${formatShape(edge.shape)}`;
+    if (said.has(tensor) || box.x < -OVERHANG || taken.some((other) => overlaps(box, other))) return drawn;
     said.add(tensor);
     taken.push(box);
-    return { ...drawn, label: { text, x: box.x, y: box.y + 11 } };
+    return { ...drawn, label: { ...box, text } };
   });
 }
 

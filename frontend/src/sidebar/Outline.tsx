@@ -66,7 +66,7 @@ export function Outline() {
             <Icon name={open ? "open" : "closed"} />
           </span>
           <span class="cut">{count > 1 ? `${label} ×${count}` : label}</span>
-          {weights.parameters > 0 && (
+          {role === "model" && weights.parameters > 0 && (
             <span class="hint push">{boundedTotal(weights.parameters, weights, formatCount)}</span>
           )}
         </div>

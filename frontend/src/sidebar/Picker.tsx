@@ -5,8 +5,8 @@ import { entry } from "../state/place";
 import { formatBytes, formatNumber, plural } from "../ui/format";
 import { Problems } from "../ui/parts";
 
-export function entryLabel({ label, count }: Entry): string {
-  return count > 1 ? `${label} (×${count})` : label;
+export function entryLabel({ label, count, node_count }: Entry): string {
+  return `${label}, ${plural(node_count, "node")}${count > 1 ? ` (×${count})` : ""}`;
 }
 
 export function ScanProgress({ scan }: { scan: Catalog["scan"] }) {

@@ -1,8 +1,9 @@
 /** Keeps the user's place in TensorBoard's URL. docs/dashboard.md lists the keys. */
-import { batch, computed, effect } from "@preact/signals";
+import { batch, computed, effect, signal, untracked } from "@preact/signals";
 import type { Role } from "../api/types";
 import { onHashChange, readHash, writeHash } from "../host/hash";
 import { COLOURING_NAMES, ROLE_NAMES } from "../ui/words";
+import { cameraWish, jumpTo } from "./actions";
 import { awaitGraph } from "./catalog";
 import * as place from "./place";
 
@@ -16,6 +17,9 @@ function parseList(text: string | undefined): Set<string> | null {
   }
 }
 
+/** A link may name only a node; its scopes are opened once the graph is known. */
+const linkedNode = signal<string | null>(null);
+
 function restore(keys: Record<string, string>): void {
   const { graph, node, path, color = "", show = "" } = keys;
   batch(() => {
@@ -25,7 +29,9 @@ function restore(keys: Record<string, string>): void {
     place.hidden.value = parseList(keys.hide) ?? new Set();
     place.roles.value = new Set(show.split(",").filter((role): role is Role => Object.hasOwn(ROLE_NAMES, role)));
     place.colouring.value = Object.hasOwn(COLOURING_NAMES, color) ? (color as place.Colouring) : "structure";
-    place.selection.value = node ? { name: node } : path ? { path } : null;
+    place.selection.value = path ? { name: node, path } : null;
+    cameraWish.value = path ? { move: "reveal", path } : null;
+    linkedNode.value = node && !path ? node : null;
     place.against.value = keys.against ?? null;
     place.spotlight.value = null;
     if (graph !== place.graphId.value) awaitGraph(graph ?? null);
@@ -43,7 +49,7 @@ const keys = computed(() => {
     show: [...place.roles.value].join(",") || null,
     color: place.colouring.value === "structure" ? null : place.colouring.value,
     node: selection?.name ?? null,
-    path: selection && selection.name === undefined ? selection.path : null,
+    path: selection?.path ?? null,
     against: place.against.value,
   };
 });
@@ -52,6 +58,12 @@ export function syncWithUrl(): void {
   restore(readHash());
   effect(() => {
     if (keys.value.graph) writeHash(keys.value);
+  });
+  effect(() => {
+    const name = linkedNode.value;
+    if (name === null || !place.graphId.value) return;
+    linkedNode.value = null;
+    untracked(() => jumpTo({ name }));
   });
   onHashChange(() => {
     // TensorBoard changes the hash for its own keys too; those changes must not disturb the picture.

@@ -7,7 +7,9 @@ import re
 
 import numpy as np
 
+from tb_scopes_plugin.analysis.analysis import Analysis
 from tb_scopes_plugin.analysis.roles import MODEL, ROLES
+from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.views.item import Item
 from tb_scopes_plugin.views.places import join
 
@@ -15,19 +17,19 @@ _NUMBER = re.compile(r"_?\d+")
 _LEAST_SERIES = 4
 _LONGEST_PATTERN = 12
 _CROWDED = 16  # from here on, repeats of several siblings fold too
+_LEAST_LOOSE = 5  # so many ops before or after the layers fold into one box
 _MOST_CHILDREN = 60
 _SECTION = 40
 _MOST_SECTIONS = 12
 _ASIDE_LABELS = {"gradient": "gradients", "penalty": "penalties", "summary": "summaries", "optimizer": "updates"}
 
 
-def arrange(scope: Item, children: list[Item]) -> list[Item]:
+def arrange(scope: Item, children: list[Item], analysis: Analysis | None = None) -> list[Item]:
     """The scope's children in the order of the data, its bookkeeping last."""
     children = sorted(children, key=lambda item: item.rank)
-    own_role = scope.role if any(child.role == scope.role for child in children) else None
-    if scope.role != MODEL or own_role is None:  # whoever opens bookkeeping wants to see it
+    if scope.role != MODEL or all(child.role != MODEL for child in children):  # whoever opens bookkeeping wants it
         return _fold(scope, children)
-    arranged = _fold(scope, [child for child in children if child.role == own_role])
+    arranged = _fold(scope, _gather_ends(scope, [child for child in children if child.role == MODEL], analysis))
     for role in ROLES[1:]:
         found = [child for child in children if child.role == role]
         if len(found) > 2:
@@ -54,6 +56,53 @@ def _group(scope: Item, kind: str, label: str, children: list[Item], count: int 
         count=count,
         children=children,
     )
+
+
+def _gather_ends(scope: Item, items: list[Item], analysis: Analysis) -> list[Item]:
+    """Unscoped preprocessing and losses would crowd out the layers, so each end becomes one box.
+
+    No path leaves an end and comes back to it, so this makes no cycle.
+    """
+    if analysis is None:
+        return items
+    inputs = {item for item in items if item.kind == "op" and analysis.graph.ops[item.head] in ops.ARGUMENTS}
+    if sum(item.kind == "op" for item in items) - len(inputs) < _LEAST_LOOSE:
+        return items
+    graph, which = analysis.graph, np.full(len(analysis.graph), -1, dtype=np.int64)
+    for at, item in enumerate(items):
+        which[item.nodes] = at
+    weights = [v for v in analysis.variables.values() if v.uses and v.shape != ()]
+    layers = set(which[[node for v in weights for node in (v.node, *v.uses)]].tolist()) - {-1}
+    if not layers or (scope.path and sum(items[at].kind == "scope" for at in layers) < 2):
+        return items  # inside one layer, the ops are what there is to see
+
+    source, target = which[graph.src], which[graph.dst]
+    edges = np.flatnonzero((source != target) & (source >= 0) & (target >= 0))
+    ends = zip(*(column[edges].tolist() for column in (source, target, graph.src, graph.dst)), strict=True)
+    pairs = {(a, b) for a, b, src, dst in ends if analysis.roles[src] == analysis.roles[dst] == MODEL}
+    fed, feeding = _reached(layers, pairs), _reached(layers, {(b, a) for a, b in pairs})
+
+    def gathered(label: str, places: set[int]) -> list[Item]:
+        members = [items[at] for at in sorted(places) if items[at] not in inputs]
+        is_crowd = sum(member.kind == "op" for member in members) >= _LEAST_LOOSE
+        return [_group(scope, "section", label, _fold(scope, members))] if is_crowd else members
+
+    before, after = feeding - fed, set(range(len(items))) - feeding
+    middle = [items[at] for at in sorted(feeding & fed) if items[at] not in inputs]
+    first = [item for item in items if item in inputs]
+    return [*first, *gathered("before the layers", before), *middle, *gathered("after the layers", after)]
+
+
+def _reached(starts: set[int], pairs: set[tuple[int, int]]) -> set[int]:
+    following: dict[int, list[int]] = {}
+    for source, target in pairs:
+        following.setdefault(source, []).append(target)
+    reached, pending = set(starts), list(starts)
+    while pending:
+        fresh = set(following.get(pending.pop(), ())) - reached
+        reached |= fresh
+        pending += fresh
+    return reached
 
 
 def _span(items: list[Item]) -> str:

@@ -6,7 +6,8 @@ import numpy as np
 
 from tb_scopes_plugin.analysis.roles import MODEL, PLUMBING, ROLES
 from tb_scopes_plugin.graph import ops
-from tb_scopes_plugin.graph.model import CONTROL, Nodes
+from tb_scopes_plugin.graph.model import CONTROL, Graph, Nodes
+from tb_scopes_plugin.graph.values import Shape
 from tb_scopes_plugin.views.document import Document, Json, NotFound
 from tb_scopes_plugin.views.first_picture import opened_with
 from tb_scopes_plugin.views.folding import minor_edges
@@ -15,8 +16,11 @@ from tb_scopes_plugin.views.tree import ROLE_CODES, Tree
 
 EDGE_ROLES = (*ROLES, "shared")
 _SHARED = len(ROLES)
-_MOST_CHIPS = 6
+_MOST_CHIPS = 4
 _MOST_OPS = 4
+_UNTELLING = {*ops.CONSTANTS, "Identity", "IO Node"}
+_MOST_TENSORS = 8  # looked at for the shape of one drawn edge
+_SMALL = 8  # nodes; a scope this small is described by whatever ops it has
 
 
 class Lookups:
@@ -97,15 +101,17 @@ def items_json(document: Document, tree: Tree, items: list[Item], which: Nodes |
     inner_edges = np.bincount(source[(source == target) & (source >= 0)], minlength=len(items)).tolist()
     user = which[lookups.users]
     is_link = (user >= 0) & (user != which[lookups.used])
+    # An edge already shows an op taking a variable that is drawn beside it.
+    is_leaf_item = np.array([*(item.head >= 0 for item in items), False])  # the last stands for "not here", -1
+    is_link &= ~(is_leaf_item[user] & is_leaf_item[which[lookups.used]])
     link_users, linked = user[is_link], lookups.used[is_link]
     encoded = []
     for at, item in enumerate(items):
         is_leaf = item.head >= 0
         links = np.unique(linked[link_users == at])
         variables = np.sort(item.nodes[lookups.is_chip[item.nodes]])
-        telling = item.nodes[lookups.is_telling[item.nodes]]
-        types = [graph.ops[node] for node in telling[np.argsort(graph.rank[telling])[:200]].tolist()]
         op = graph.ops[item.head] if is_leaf else None
+        is_input, gist = _gist(tree, lookups, item)
         encoded.append(
             {
                 "path": item.path,
@@ -117,12 +123,10 @@ def items_json(document: Document, tree: Tree, items: list[Item], which: Nodes |
                 "inner_edges": inner_edges[at],
                 "name": document.analysis.name(item.head) if is_leaf else None,
                 "op": op,
-                "ops": [] if is_leaf else [name.removeprefix("aten::") for name in dict.fromkeys(types)][:_MOST_OPS],
+                "ops": gist,
                 "count": item.count,
                 "shape": graph.shape(item.head) if is_leaf else None,
-                "input": item.kind == "op"
-                and (op in ops.ARGUMENTS or op in ops.DATA_SOURCES)
-                and (op != "IO Node" or not graph.inputs[item.head]),
+                "input": is_input,
                 "structure": f"{item.structure:x}",
                 "weights": document.loaded.weights.of(item.nodes),
                 "variables": _chips(tree, np.array([item.head]) if item.kind == "variable" else variables),
@@ -133,11 +137,34 @@ def items_json(document: Document, tree: Tree, items: list[Item], which: Nodes |
     return encoded
 
 
+def _gist(tree: Tree, lookups: Lookups, item: Item) -> tuple[bool, list[str]]:
+    """Whether data enters the graph here, and for a container a few words on what it holds."""
+    graph = tree.analysis.graph
+
+    def is_input(node: int) -> bool:
+        op = graph.ops[node]
+        return (op in ops.ARGUMENTS or op in ops.DATA_SOURCES) and (op != "IO Node" or not graph.inputs[node])
+
+    if item.head >= 0:
+        return item.kind == "op" and is_input(item.head), []
+    telling = item.nodes[lookups.is_telling[item.nodes]]
+    if not len(telling) and len(item.nodes) <= _SMALL:
+        own = item.nodes[(tree.heads[item.nodes] == item.nodes) & ~tree.is_variable[item.nodes]]
+        telling = own[tree.roles[own] == ROLE_CODES[MODEL]]
+        if len(telling) and all(map(is_input, telling.tolist())):
+            return True, [graph.names[node].rpartition("/")[2] for node in telling[:_MOST_OPS].tolist()]
+    types = dict.fromkeys(graph.ops[node] for node in telling[np.argsort(graph.rank[telling])[:200]].tolist())
+    return False, [op.removeprefix("aten::") for op in types if op not in _UNTELLING][:_MOST_OPS]
+
+
 def _chips(tree: Tree, nodes: Nodes) -> list[Json]:
+    variables = [tree.analysis.variables[node] for node in nodes[: 8 * _MOST_CHIPS].tolist()]
+    is_sample = len(variables) > _MOST_CHIPS
+    if is_sample:  # kernels say more than biases
+        variables.sort(key=lambda variable: sum(size != 1 for size in variable.shape or ()) < 2)
     chips = []
-    for node in nodes[:_MOST_CHIPS].tolist():
-        variable, path = tree.analysis.variables[node], tree.path_of(node)
-        scope = tree.places.scope[int(tree.heads[node])]
+    for variable in variables[:_MOST_CHIPS]:
+        path, scope = tree.path_of(variable.node), tree.places.scope[int(tree.heads[variable.node])]
         chips.append(
             {
                 "path": path,
@@ -151,6 +178,9 @@ def _chips(tree: Tree, nodes: Nodes) -> list[Json]:
                 "shared": variable.shared,
             }
         )
+    if is_sample or len({chip["label"] for chip in chips}) < len(chips):  # say whose `kernel` it is
+        for chip in chips:
+            chip["label"] = "/".join(chip["name"].split("/")[-2:])
     return chips
 
 
@@ -166,6 +196,9 @@ def _edges(document: Document, tree: Tree, items: list[Item], which: Nodes) -> l
     keys = (source * len(items) + target) * len(EDGE_ROLES) + roles
     order = np.lexsort((is_control, keys))  # a data edge stands for its group where there is one
     _, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
+    carried = [
+        _tensors(graph, edges[order[at : at + min(n, _MOST_TENSORS)]]) for at, n in zip(firsts, counts, strict=True)
+    ]
     firsts = order[firsts]
     rows = list(zip(*(column.tolist() for column in (source[firsts], target[firsts], roles[firsts])), strict=True))
     laid_out = [(a, b) for a, b, role in rows if EDGE_ROLES[role] == items[a].role == items[b].role]
@@ -177,8 +210,17 @@ def _edges(document: Document, tree: Tree, items: list[Item], which: Nodes) -> l
             "role": EDGE_ROLES[role],
             "count": count,
             "control": int(graph.port[edge]) == CONTROL,
-            "shape": graph.shape(int(graph.src[edge]), int(graph.port[edge])),
+            "shape": max(shapes, key=lambda shape: -1 if shape is None else len(shape), default=None),
+            "several": len(shapes) > 1,
             "minor": (a, b) in minor,
         }
-        for (a, b, role), edge, count in zip(rows, edges[firsts].tolist(), counts.tolist(), strict=True)
+        for (a, b, role), edge, count, shapes in zip(
+            rows, edges[firsts].tolist(), counts.tolist(), carried, strict=True
+        )
     ]
+
+
+def _tensors(graph: Graph, edges: Nodes) -> list[Shape | None]:
+    """The shape of each different tensor on these edges."""
+    outputs = dict.fromkeys(zip(graph.src[edges].tolist(), graph.port[edges].tolist(), strict=True))
+    return [graph.shape(node, port) for node, port in outputs if port != CONTROL]

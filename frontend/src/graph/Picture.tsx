@@ -68,8 +68,10 @@ function extraWires(scene: Scene, selected: Placed): Wire[] {
 export function Picture({ scene }: { scene: Scene }) {
   const traced = tracedPaths(scene);
   const selected = scene.byPath.get(selectedPath.value ?? "");
-  const lookOf = ({ item: { path }, open }: Placed, index: number): Look => {
+  const lookOf = ({ item: { path }, open, parent }: Placed, index: number): Look => {
     const change = diffMarks.value?.get(path);
+    const implied =
+      change === "inside" ? open : change === "added" && diffMarks.value?.get(parent?.item.path ?? "") === change;
     return {
       id: itemId(index),
       selectedPath: selectedPath.value,
@@ -78,7 +80,7 @@ export function Picture({ scene }: { scene: Scene }) {
       dim: traced !== null && !traced.has(path),
       tint: colours.value.tints.get(path),
       finding: open ? undefined : findingMarks.value?.get(path),
-      change: open && change === "inside" ? undefined : change,
+      change: implied ? undefined : change,
     };
   };
   return (

@@ -2,7 +2,7 @@
 import { showFinding } from "../state/actions";
 import { findings, overview } from "../state/facts";
 import { formatNumber } from "../ui/format";
-import { Facts, Name, NodeLink, Problems, Section } from "../ui/parts";
+import { Facts, Name, NodeLink, Problems, Prose, Section } from "../ui/parts";
 import { weightRows } from "./weightRows";
 
 const FRAMEWORKS = { tensorflow: "TensorFlow", keras: "Keras", pytorch: "PyTorch" };
@@ -47,14 +47,18 @@ export function GraphFacts() {
             <b>
               {finding.severity}: {finding.rule}
             </b>
-            <span>{finding.message}</span>
+            <span>
+              <Prose text={finding.message} />
+            </span>
           </button>
         ))}
       </Section>
       {graph.notes.length > 0 && (
         <Section title="What this log cannot tell">
           {graph.notes.map((note) => (
-            <p key={note}>{note}</p>
+            <p key={note}>
+              <Prose text={note} />
+            </p>
           ))}
         </Section>
       )}

@@ -85,6 +85,11 @@ function heading(data: Detail): { kind: string; title: string } {
 function Selected({ data }: { data: Detail }) {
   const { kind, title } = heading(data);
   const { path } = data;
+  // What is wrong comes before the facts, and what is harmless after them.
+  const cards = (notes: boolean) =>
+    data.findings
+      .filter(({ severity }) => (severity === "note") === notes)
+      .map((finding) => <FindingCard key={finding.index} finding={finding} brief />);
   return (
     <>
       <header>
@@ -97,10 +102,9 @@ function Selected({ data }: { data: Detail }) {
         <IconButton icon="close" label="Clear the selection" onClick={() => (selection.value = null)} />
       </header>
       <Actions target={"item" in data ? { path } : { name: data.name, path }} path={path} title={title} />
-      {data.findings.map((finding) => (
-        <FindingCard key={finding.index} finding={finding} brief />
-      ))}
+      {cards(false)}
       {"item" in data ? <ScopeFacts item={data.item} /> : <NodeFacts node={data} />}
+      {cards(true)}
     </>
   );
 }

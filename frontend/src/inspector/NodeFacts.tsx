@@ -3,7 +3,7 @@ import type { Neighbours, NodeDetail } from "../api/types";
 import { view } from "../state/place";
 import { useReply } from "../state/reply";
 import { formatBytes, formatMicros, formatNumber, formatShape, scopeName, yesNo } from "../ui/format";
-import { Facts, Name, NodeLink, NodeList, Section } from "../ui/parts";
+import { Facts, Name, NodeLink, NodeList, Prose, Section } from "../ui/parts";
 
 const PAGE = 200;
 const NEIGHBOURS: Record<Neighbours, string> = {
@@ -57,7 +57,9 @@ function VariableFacts({ variable }: { variable: NonNullable<NodeDetail["variabl
         ]}
       />
       <Section title="Why it is here">
-        <p>{variable.why}</p>
+        <p>
+          <Prose text={variable.why} />
+        </p>
       </Section>
       <Section title="Used by" count={variable.use_count}>
         <NodeList names={used_by} total={variable.use_count} />

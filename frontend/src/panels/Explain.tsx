@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import type { Overview } from "../api/types";
 import { useReply } from "../state/reply";
-import { Awaiting, NodeList } from "../ui/parts";
+import { Awaiting, NodeList, Prose } from "../ui/parts";
 
 const NODES_LISTED = 20;
 
@@ -23,7 +23,9 @@ function Explanation({ text }: { text?: string }) {
     <div class="explanation">
       <h3>{title}</h3>
       {explanation.map((paragraph) => (
-        <p key={paragraph}>{paragraph}</p>
+        <p key={paragraph}>
+          <Prose text={paragraph} />
+        </p>
       ))}
       {nodes.length > 0 && <NodeList names={nodes.slice(0, NODES_LISTED)} total={nodes.length} />}
       {fix && <pre>{fix}</pre>}

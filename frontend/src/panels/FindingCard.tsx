@@ -1,7 +1,7 @@
 import type { Finding } from "../api/types";
 import { showFinding } from "../state/actions";
 import { plural } from "../ui/format";
-import { NodeList } from "../ui/parts";
+import { NodeList, Prose } from "../ui/parts";
 
 const NODES_LISTED = 5;
 
@@ -19,7 +19,9 @@ export function FindingCard({ finding, brief = false }: { finding: Finding; brie
           </button>
         )}
       </header>
-      <p>{message}</p>
+      <p>
+        <Prose text={message} />
+      </p>
       {!brief && nodes.length > 0 && <NodeList names={nodes.slice(0, NODES_LISTED)} total={node_count} />}
       {fix && (
         <details open={!brief}>

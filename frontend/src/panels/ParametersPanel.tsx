@@ -1,5 +1,5 @@
 /** Where the parameters are: a treemap that zooms into a scope, and the same figures as a table. */
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { Weights } from "../api/types";
 import { jumpTo } from "../state/actions";
 import { view } from "../state/place";
@@ -26,11 +26,17 @@ function Figures({ weights }: { weights: Weights }) {
 }
 
 export function ParametersPanel() {
-  const [trail, setTrail] = useState<Branch[]>([]);
+  const [trail, setTrail] = useState([{ path: "", label: "Whole graph" }]);
   const [measure, setMeasure] = useState<keyof typeof MEASURES>("Parameters");
   const path = trail.at(-1)?.path ?? "";
   const reply = useReply<Branch & { rest: Weights | null }>({ route: "treemap", params: { view: view.value, path } });
   const root = reply.data;
+  // A scope with all its variables in one child would be a single tile, so the map goes on to that child.
+  const only = !reply.loading && root?.children?.length === 1 ? root.children[0] : undefined;
+  useLayoutEffect(() => {
+    if (only?.name !== null) return;
+    setTrail([...trail.slice(0, -1), { path: only.path, label: trail.at(-1)?.label ?? only.label }]);
+  }, [only]);
   if (!root) return <Awaiting reply={reply} what="parameters" />;
   if (!root.weights.variables && !root.weights.unknown) return <Message title="This graph has no variables" />;
 
@@ -45,10 +51,10 @@ export function ParametersPanel() {
     <>
       <div class="bar">
         <nav class="crumbs cut" aria-label="Zoomed into">
-          {["Whole graph", ...trail.map(({ label }) => label)].map((label, depth) => (
+          {trail.map(({ label }, depth) => (
             <span key={depth}>
               {depth > 0 && <Icon name="closed" />}
-              <button type="button" class="link" onClick={() => setTrail(trail.slice(0, depth))}>
+              <button type="button" class="link" onClick={() => setTrail(trail.slice(0, depth + 1))}>
                 {label}
               </button>
             </span>
@@ -82,7 +88,7 @@ export function ParametersPanel() {
           </thead>
           <tbody>
             <tr class="group">
-              <td>Total</td>
+              <td>Total {root.path && <span class="hint">{root.path}</span>}</td>
               <Figures weights={root.weights} />
             </tr>
             {root.children?.map((child) => (

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { jumpTo } from "../state/actions";
 import { useReply } from "../state/reply";
 import { plural } from "../ui/format";
-import { CsvLink, Filter, NodeLink } from "../ui/parts";
+import { CsvLink, Filter, Name, NodeLink, Prose } from "../ui/parts";
 import { type Column, pageQuery, type Sorting, Table } from "../ui/Table";
 import { useDebounced } from "../ui/useDebounced";
 import { Sparkline } from "./Sparkline";
@@ -28,7 +28,7 @@ interface Summaries {
 
 const lines = (text: string) => (
   <div class="lines" title={text}>
-    {text}
+    <Name text={text} />
   </div>
 );
 
@@ -36,7 +36,12 @@ function written({ written, why, sparkline }: Summary) {
   if (written) return <div class="written">yes {sparkline?.length ? <Sparkline points={sparkline} /> : null}</div>;
   return (
     <div class="lines" title={why ?? undefined}>
-      {written === null ? "unknown" : <b class="bad">not written</b>} {why && <span class="hint">{why}</span>}
+      {written === null ? "unknown" : <b class="bad">not written</b>}{" "}
+      {why && (
+        <span class="hint">
+          <Prose text={why} />
+        </span>
+      )}
     </div>
   );
 }
@@ -59,11 +64,11 @@ const COLUMNS: Column<Summary>[] = [
   { title: "Type", sort: "type", width: 84, cell: ({ type }) => type },
   {
     title: "Merged by",
-    width: 156,
+    width: 124,
     cell: ({ merged_by, written }) =>
       merged_by.length ? lines(merged_by.join(", ")) : <span class={written ? "hint" : "bad"}>not merged</span>,
   },
-  { title: "Needs feeds", width: 150, cell: ({ feeds }) => lines(feeds.join(", ") || "none") },
+  { title: "Needs feeds", width: 132, cell: ({ feeds }) => lines(feeds.join(", ") || "none") },
   { title: "Written", sort: "written", cell: written },
 ];
 

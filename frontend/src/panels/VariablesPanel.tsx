@@ -7,21 +7,22 @@ import { Check, CsvLink, Filter, NodeLink } from "../ui/parts";
 import { type Column, pageQuery, type Sorting, Table } from "../ui/Table";
 import { useDebounced } from "../ui/useDebounced";
 
-const titled = (text: string) => <span title={text}>{text}</span>;
 const known = (value: number | null, format: (value: number) => string) => (value === null ? "unknown" : format(value));
 
 const COLUMNS: Column<Variable>[] = [
   {
     title: "Variable",
     sort: "name",
-    cell: ({ name, name_inferred }) => (
+    cell: ({ name, name_inferred, scope }) => (
       <>
-        <NodeLink name={name} wrap={false} /> {name_inferred && <span class="hint">(inferred)</span>}
+        <NodeLink name={name} wrap={false} />
+        <div class="hint cut" title={scope}>
+          {name_inferred && "name inferred, "}in {scopeName(scope)}
+        </div>
       </>
     ),
   },
-  { title: "Home", sort: "scope", cell: ({ scope }) => titled(scopeName(scope)) },
-  { title: "Shape", width: 124, cell: ({ shape }) => titled(formatShape(shape)) },
+  { title: "Shape", width: 116, cell: ({ shape }) => <div class="lines">{formatShape(shape)}</div> },
   {
     title: "Parameters",
     sort: "parameters",
@@ -67,6 +68,7 @@ export function VariablesPanel() {
         query={query}
         field="variables"
         columns={slots ? [...COLUMNS, SLOT_OF] : COLUMNS}
+        rowHeight={44}
         sorting={sorting}
         onRow={({ name }) => jumpTo({ name })}
         empty={q ? "No variable matches the filter." : "This graph has no variables."}

@@ -84,7 +84,7 @@ function writeLine(runs: Run[], start: number, y: number, parts: [string, Run["s
 /** An op's type, unless its name already says it. */
 function typeNote(label: string, op: string | null): string {
   const plain = (name: string) => name.replace(/^\w+::|_\d+$|V\d$|[_()]/g, "").toLowerCase();
-  return op && plain(label) !== plain(op) ? shorten(op, 28) : "";
+  return op && plain(label) !== plain(op) ? shorten(op, 36) : "";
 }
 
 /** As many whole names as fit a line. */

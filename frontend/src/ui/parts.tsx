@@ -29,6 +29,11 @@ export function Name({ text }: { text: string }) {
   return <>{text.split(/(?<=\/)/).flatMap((part, index) => [part, <wbr key={index} />])}</>;
 }
 
+/** The server's sentences put code between backticks. */
+export function Prose({ text }: { text: string }) {
+  return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
 export function NodeLink({ name, wrap = true }: { name: string; wrap?: boolean }) {
   const go = (event: Event) => {
     // The row around a link has a click of its own.
@@ -37,7 +42,7 @@ export function NodeLink({ name, wrap = true }: { name: string; wrap?: boolean }
   };
   return (
     <button type="button" class="link" title={name} onClick={go}>
-      {wrap ? <Name text={name} /> : name}
+      {wrap ? <Name text={name} /> : <bdi>{name}</bdi>}
     </button>
   );
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import tensorflow as tf
+import tf_keras
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tb_scopes_plugin.capture import capture
@@ -92,9 +93,9 @@ def test_every_node_points_at_the_line_of_user_code_that_made_it(tmp_path, monke
 
 def test_keras_frames_are_passed_over(tmp_path):
     with capture(tmp_path), tf.Graph().as_default():
-        v1.layers.dense(tf.ones([1, 2]), 3, name="layer")
+        tf_keras.layers.Dense(3, name="layer")(tf.ones([1, 2]))
     (written,) = read(tmp_path)
-    assert written.frame("layer/MatMul")["text"].startswith("v1.layers.dense(")
+    assert written.frame("layer/MatMul")["text"].startswith("tf_keras.layers.Dense(")
 
 
 def test_an_exception_is_written_and_goes_on_untouched(tmp_path):

@@ -34,7 +34,9 @@ def find_feeds(graph: Graph, targets: list[int]) -> dict[int, list[int]]:
         node = heapq.heappop(queue)[1]
         queued.remove(node)
         mine = bits[node]
-        for other in [*after(node), *inner[node]] if node in inner else after(node):
+        # A Session drops a control dependency on a placeholder itself.
+        onward = graph.consumers[node] if graph.ops[node] in ops.ARGUMENTS else after(node)
+        for other in [*onward, *inner[node]] if node in inner else onward:
             if other in relevant and (known := bits.get(other, 0)) | mine != known:
                 bits[other] = known | mine
                 if other not in queued:

@@ -20,6 +20,7 @@ _MOST_ROOTS = 64
 class Gradients:
     nodes: set[int]
     derived: set[int]  # computed from gradients: clipping, optimizer arithmetic, the updates themselves
+    keepers: set[int]  # added to a functional loop or branch to keep its intermediate values, in case of a gradient
 
 
 def find_gradients(graph: Graph, flows: Flows) -> Gradients:
@@ -28,11 +29,14 @@ def find_gradients(graph: Graph, flows: Flows) -> Gradients:
     roots = _renamed_roots(graph, nodes)
     if roots:
         nodes.update(node for node, name in enumerate(names) if name.startswith(roots))
-    if nodes:
-        # To differentiate a functional loop or branch, TensorFlow adds ops that keep its intermediate values.
-        nodes.update(node for node in graph.of_type(ops.KEEPS_FOR_GRADIENT))
     nodes.difference_update(graph.declared, graph.calls)
-    return Gradients(nodes, _derived(graph, flows, nodes))
+    return Gradients(nodes, _derived(graph, flows, nodes), _keepers(graph))
+
+
+def _keepers(graph: Graph) -> set[int]:
+    starts = [node for node in graph.of_type(ops.KEEPS_FOR_GRADIENT) if node in graph.bodies]
+    hands_on = ops.KEEPS_FOR_GRADIENT | {ops.LOOP_VARIABLE, ops.BRANCH_RESULT, "Identity"}
+    return reach(starts, graph.consumers.__getitem__, lambda node: graph.ops[node] in hands_on)
 
 
 def _renamed_roots(graph: Graph, known: set[int]) -> tuple[str, ...]:
@@ -70,5 +74,13 @@ def _derived(graph: Graph, flows: Flows, gradients: set[int]) -> set[int]:
             return False
         return not is_differentiated(node)
 
+    def onward(node: int) -> list[int]:
+        if types[node] not in ops.WRITES:
+            return consumers[node]
+        # An optimizer that is spelled out in ops writes a slot, then reads it back.
+        reads = [read for read in graph.control_consumers.get(node, ()) if types[read] == "ReadVariableOp"]
+        takers = [taker for read in reads for taker in consumers[read]]
+        return consumers[node] + [taker for taker in takers if scope_of(names[taker]) == scope_of(names[node])]
+
     first = {node for gradient in gradients for node in consumers[gradient]} - gradients
-    return reach(sorted(filter(enter, first)), consumers.__getitem__, enter)
+    return reach(sorted(filter(enter, first)), onward, enter)

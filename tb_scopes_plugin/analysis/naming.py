@@ -8,7 +8,8 @@ from tb_scopes_plugin.analysis.flows import Flows
 from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.graph.model import Graph, scope_of
 
-_CALL = re.compile(r"(^|/)(Stateful)?PartitionedCall(_\d+)?(?=/|$)")
+_CONTROL_FLOW = re.compile(r"(^|/)(while|cond|(Stateful)?PartitionedCall)(_\d+)?(?=/|$)")
+_IN_BATCH_NORM = {"mul": "gamma", "sub": "beta", "add": "moving_variance", "mul_2": "moving_mean"}
 
 
 def name_variables(
@@ -23,8 +24,13 @@ def name_variables(
         if stem is None and variable in slots:
             stem = names[slots[variable]] + "/slot"
         elif stem is None:
-            scope = _CALL.sub("", taking_scope(graph, flows, variable, uses[variable], stored=True)).lstrip("/")
+            scope = _CONTROL_FLOW.sub("", taking_scope(graph, flows, variable, uses[variable], stored=True)).lstrip("/")
             word = _word(graph, flows, variable, uses[variable])
+            if scope.endswith("/batchnorm") and uses[variable]:  # the unfused form, spelled out in ops
+                scope, word = (
+                    scope_of(scope),
+                    _IN_BATCH_NORM.get(graph.names[uses[variable][0]].rpartition("/")[2], "variable"),
+                )
             if variable in averaged and word == "variable" and scope:
                 word = "moving_average"
             stem = f"{scope}/{word}" if scope else word

@@ -38,6 +38,11 @@ class Variable:
     role: str
 
     @property
+    def is_weight(self) -> bool:
+        """Whether it counts among the model's parameters. Slots, step counters and the like do not."""
+        return self.slot_of is None and self.role == MODEL
+
+    @property
     def bytes(self) -> int | None:
         width = values.dtype_bytes(self.dtype)
         return None if width is None or self.parameters is None else width * self.parameters
@@ -97,9 +102,14 @@ def couple(graph: Graph, flows: Flows, gradients: Gradients, writes: Writes, rol
             home,
             MODEL if is_model else _unused_role({roles[other] for other in [*flow.takers, *updates]}, trainable),
         )
-    for slot, variable in slots.items():
-        if not uses[slot]:
-            variables[slot].home = variables[variable].home
+    # An optimizer may make variables that it never touches, such as Keras's `decay`.
+    of_optimizers = {v.declared_in for v in variables.values() if v.role == OPTIMIZER and v.declared_in}
+    of_optimizers -= {v.declared_in for v in variables.values() if v.uses or (v.optimized and v.slot_of is None)}
+    for variable in variables.values():
+        if variable.slot_of is not None and not variable.uses:
+            variable.home = variables[variable.slot_of].home
+        elif variable.declared_in in of_optimizers and variable.node not in statistics:
+            variable.role = OPTIMIZER
     return variables
 
 

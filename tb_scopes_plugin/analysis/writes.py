@@ -60,7 +60,9 @@ def _running_update(graph: Graph, flows: Flows, variable: int, write: int) -> Ru
 
     def is_private_arithmetic(node: int) -> bool:
         handed_on = types[node] in ops.SWITCHES or types[node] in ops.ARITHMETIC
-        return handed_on and node not in flows.variable_at and len(consumers[node]) == 1
+        if not handed_on or node in flows.variable_at or len(consumers[node]) > 2:
+            return False
+        return sum(types[consumer] not in ops.KEEPS_FOR_GRADIENT for consumer in consumers[node]) == 1
 
     def operands_of(node: int) -> list[int]:
         return inputs[node][1:] if node == write else inputs[node][:1] if types[node] in ops.SWITCHES else inputs[node]

@@ -43,7 +43,7 @@ def absent(name: str) -> str:
 
 def users(analysis: Analysis, variable: Variable) -> str:
     if not variable.uses:
-        return "Nothing in the model uses it."
+        return "The graph holds no use of it."
     takers = analysis.flows.of[variable.node].takers
     frames = [setting_of(analysis.graph, use, takers[use]).frame for use in variable.uses[:16]]
     loops = [frame for frame in dict.fromkeys(frames) if frame]

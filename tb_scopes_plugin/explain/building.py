@@ -7,7 +7,6 @@ import re
 from tb_scopes_plugin.analysis.analysis import Analysis
 from tb_scopes_plugin.analysis.variables import Variable
 from tb_scopes_plugin.explain.base import NAME, Explanation, Handler, absent, parse_shape, similar_variables, users
-from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.graph.model import scope_of
 from tb_scopes_plugin.graph.nodes import some
 from tb_scopes_plugin.graph.values import shape_text
@@ -22,6 +21,8 @@ _OWN_SCOPE = "with tf.variable_scope('a_name_of_its_own'):\n    output = layer(i
 
 def _takes_input_and_state(analysis: Analysis, variable: Variable) -> bool:
     graph = analysis.graph
+    if not variable.uses:  # the built-in cells all do, and call the product's weights this
+        return variable.name.endswith("/kernel")
     return any(graph.ops[source] in ("Concat", "ConcatV2") for use in variable.uses[:1] for source in graph.inputs[use])
 
 
@@ -82,7 +83,7 @@ def _exists(analysis: Analysis, match: re.Match[str]) -> Explanation:
 
 
 def _does_not_exist(analysis: Analysis, match: re.Match[str]) -> Explanation:
-    name = match["name"]
+    name = match["name"].rstrip("/")  # a slot's has one
     variable, owner = analysis.variable_named.get(name), analysis.variable_named.get(scope_of(name))
     paragraphs = [f"get_variable was asked for {name} with reuse on, which only finds what get_variable made before."]
     fix = "with tf.variable_scope(scope, reuse=tf.AUTO_REUSE):  # makes it the first time\n    ..."
@@ -133,16 +134,11 @@ def _dimensions(analysis: Analysis, match: re.Match[str]) -> Explanation:
     name, shapes = match["name"], [parse_shape(text) for text in re.findall(r"\[[^\[\]]*\]", match["shapes"])]
     paragraphs = [f"{name} could not be made: its inputs are {' and '.join(map(shape_text, shapes))}."]
     title = f"{match['a']} does not fit {match['b']} in {name.rpartition('/')[2]}"
-    # The op that failed is not in the graph, but the earlier use of the same weights is, under nearly its name.
-    stem, graph = _without_suffixes(name), analysis.graph
-    fitting = [
-        (max(_common_tail(stem, _without_suffixes(graph.stored_name(use))) for use in products), variable)
-        for variable in analysis.variables.values()
-        if len(shapes) == 2 and variable.shape == shapes[1] and len(shapes[0]) == len(shapes[1]) == 2
-        if (products := [use for use in variable.uses[:8] if graph.ops[use] in ops.PRODUCTS])
-    ]
+    is_product = len(shapes) == 2 and len(shapes[0]) == len(shapes[1]) == 2
+    candidates = [v for v in analysis.variables.values() if is_product and v.shape == shapes[1] and v.slot_of is None]
+    fitting = [(_likeness(analysis, variable, name), variable) for variable in candidates]
     likeness, variable = max(fitting, key=lambda pair: pair[0], default=(0, None))
-    if variable is None or likeness < 2:
+    if variable is None or not likeness:
         paragraphs.append(
             "No layer of this graph already applies weights of that shape there, so no shared cell shows."
         )
@@ -159,13 +155,22 @@ def _dimensions(analysis: Analysis, match: re.Match[str]) -> Explanation:
     return Explanation("dimensions", title, paragraphs, [variable.node, *variable.uses], fix)
 
 
-def _without_suffixes(name: str) -> list[str]:
-    return [re.sub(r"_\d+$", "", part) for part in name.split("/")]
+def _likeness(analysis: Analysis, variable: Variable, failed: str) -> int:
+    """The op that failed is not in the graph, but its scope is nearly that of the weights' earlier use.
 
-
-def _common_tail(a: list[str], b: list[str]) -> int:
-    pairs = list(zip(reversed(a), reversed(b), strict=False))
+    A functional loop that failed leaves no body behind, and then there is only the variable's own name to go by.
+    """
+    wanted = _scopes(failed)[::-1]
+    if not variable.uses:
+        return (
+            len(set(wanted) & set(_scopes(variable.name))) if wanted[:1] and wanted[0] in _scopes(variable.name) else 0
+        )
+    pairs = list(zip(wanted, _scopes(analysis.graph.stored_name(variable.uses[0]))[::-1], strict=False))
     return next((at for at, (one, other) in enumerate(pairs) if one != other), len(pairs))
+
+
+def _scopes(name: str) -> list[str]:
+    return [re.sub(r"_\d+$", "", part) for part in name.split("/")[:-1]]
 
 
 _VALUE = r"\([\d, ?None]{0,200}\)|\w{1,30}"

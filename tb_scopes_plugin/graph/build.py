@@ -51,7 +51,9 @@ def _connect(listing: nodes.Listing, library_data: bytes) -> Graph:
     else:
         graph = inlining.inline(functions.plan(listing, library, problems))
     graph.function_nodes = frozenset(
-        item.name for function in library.function for item in [*function.node_def, *function.signature.input_arg]
+        item.name
+        for function in library.function
+        for item in [*function.node_def, *function.signature.input_arg, *function.signature.output_arg]
     )
     graph.problems += problems
     return graph

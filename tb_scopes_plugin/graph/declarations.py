@@ -10,7 +10,7 @@ from tensorboard.compat.proto import graph_pb2
 from tb_scopes_plugin.graph import ops, values
 from tb_scopes_plugin.graph.model import Declared, Graph
 
-_NO_NAME = re.compile(r"\d*|resource|unknown(_\d+)?")
+_NO_NAME = re.compile(r"\d*|.*resource|(unknown|inputs?|args)(_\d+)?")
 _FROZEN_READ = re.compile(r"ReadVariableOp(_\d+)?$")
 
 

@@ -16,6 +16,8 @@ from tb_scopes_plugin.graph.nodes import split_input
 def add_collections(graph: Graph, meta: Any) -> None:
     # A collection names a node inside a function without its calling node.
     inner = {graph.stored_name(node): node for node in reversed(graph.bodies)} if meta.collection_def else {}
+    # A node whose name a function's output took is stored with `_0` added.
+    inner = {name.removesuffix("_0"): node for name, node in inner.items()} | inner
     parsed: dict[bytes, str | None] = {}  # most variables are in several collections
     for key in sorted(meta.collection_def):
         definition = meta.collection_def[key]

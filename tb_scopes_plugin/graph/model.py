@@ -118,13 +118,19 @@ class Graph:
     @once
     def rank(self) -> Nodes:
         """Each node's place in a topological order that keeps the stored order where it can."""
-        forward = ~np.isin(self.src, self.of_type(ops.NEXT_ITERATIONS))
-        forward &= ~(np.isin(self.dst, self.of_type({ops.LOOP_VARIABLE})) & (self.src >= self.dst))
+        forward = ~self.mask(self.of_type(ops.NEXT_ITERATIONS))[self.src]
+        forward &= ~(self.mask(self.of_type({ops.LOOP_VARIABLE}))[self.dst] & (self.src >= self.dst))
         src, dst = self.src[forward], self.dst[forward]
         return np.arange(len(self)) if (src < dst).all() else _topological_rank(src, dst, len(self))
 
     def of_type(self, types: Among[str]) -> list[int]:
         return sorted([node for op, nodes in self.by_op.items() if op in types for node in nodes])
+
+    def mask(self, nodes: Among[int] | Nodes) -> NDArray[np.bool_]:
+        """For each node, whether it is one of these."""
+        found = np.zeros(len(self), dtype=bool)
+        found[nodes if isinstance(nodes, np.ndarray) else list(nodes)] = True
+        return found
 
     def ports(self, node: int) -> list[int]:
         """Which output of each data input the node takes."""

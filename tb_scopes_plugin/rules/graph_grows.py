@@ -52,7 +52,10 @@ def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
     for node in (np.bincount(graph.src, minlength=len(graph)) == 0).nonzero()[0].tolist():
         op = graph.ops[node]
         # One enqueue op for each reader thread is how queues are filled.
-        if node not in analysis.flows.variable_at and node not in graph.bodies and not op.startswith("Queue"):
+        if node in graph.bodies or op.startswith("Queue"):
+            continue
+        # An unused read is no result, unless it is the one that `assign` returns.
+        if node not in analysis.flows.variable_at or node in graph.control_inputs:
             groups.setdefault((op, _SUFFIX.sub("", graph.names[node])), []).append(node)
     repeated = [nodes for nodes in groups.values() if len(nodes) >= _LEAST and _are_repeats(graph, nodes)]
     if repeated:
@@ -68,25 +71,28 @@ def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
 
 
 def _are_repeats(graph: Graph, results: list[int]) -> bool:
-    recipes = Counter(_recipe(graph, *pair) for pair in itertools.pairwise(results[-_MOST_COMPARED:]))
-    return any(recipe is not None and count >= _LEAST - 1 for recipe, count in recipes.items())
+    alike: dict[object, list[list[int]]] = {}
+    for previous, result in itertools.pairwise(results[-_MOST_COMPARED:]):
+        # The ops added for a result since the previous one, and the older nodes that they take.
+        added = sorted(reach([result], upstream(graph), previous.__lt__, _LARGEST))
+        older = frozenset(source for node in added for source in upstream(graph)(node) if source <= previous)
+        if older and not any(node in graph.declared or graph.ops[node] in ops.ARGUMENTS for node in added):
+            alike.setdefault((older, tuple(graph.ops[node] for node in added)), []).append(added)
+    return any(
+        max(Counter(_indices(graph, added) for added in found).values()) >= _LEAST - 1
+        for found in alike.values()
+        if len(found) >= _LEAST - 1
+    )
 
 
-def _recipe(graph: Graph, previous: int, result: int) -> object:
-    """The ops added for a result since the previous one, and the older nodes that they take."""
-    before = upstream(graph)
-    added = reach([result], before, lambda node: node > previous, _LARGEST)
-    older = frozenset(source for node in added for source in before(node) if source <= previous)
-    if not older or any(node in graph.declared or graph.ops[node] in ops.ARGUMENTS for node in added):
-        return None
-    # `outputs[0]`, `outputs[1]`, … differ by index or port and are no repeats. Assigning a new value is one.
-    indices = [
+def _indices(graph: Graph, added: list[int]) -> tuple[tuple[int, int], ...]:
+    """`outputs[0]`, `outputs[1]`, … differ by index or port and are no repeats. Assigning a new value is one."""
+    return tuple(
         (graph.constant_digest(source) if graph.attr(source, "dtype") in ("int32", "int64") else 0, port)
-        for node in sorted(added)
+        for node in added
         if graph.ops[node] not in ops.WRITES
         for source, port in zip(graph.inputs[node], graph.ports(node), strict=True)
-    ]
-    return older, tuple(graph.ops[node] for node in sorted(added)), tuple(indices)
+    )
 
 
 RULE = Rule("graph-grows", WARNING, check)

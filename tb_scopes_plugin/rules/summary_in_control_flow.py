@@ -68,7 +68,7 @@ def _context(graph: Graph, summary: int) -> str | None:
 
 def _leaves(graph: Graph, summary: int) -> bool:
     """Directly, merged, or collected in a TensorArray."""
-    onward = reach([summary], graph.consumers.__getitem__, most=64)
+    onward = reach([summary], graph.consumers.__getitem__, lambda n: graph.ops[n] not in ops.KEEPS_FOR_GRADIENT, 64)
     return any(graph.ops[node] in ops.LEAVES_CONTROL_FLOW or graph.ops[node] in ops.NEXT_ITERATIONS for node in onward)
 
 

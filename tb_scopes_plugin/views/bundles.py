@@ -85,6 +85,8 @@ def _join_constants(analysis: Analysis, heads: list[int], coupled: bool) -> None
             heads[node] = heads[graph.consumers[node][0]]
     for node in graph.by_op.get("Const", ()):
         consumers = graph.consumers[node]
+        if len(consumers) > 1:  # a gradient reads its op's constants too
+            consumers = [other for other in consumers if analysis.roles[other] == MODEL] or consumers
         if heads[node] != node or not consumers or node in analysis.variables:
             continue
         first = consumers[0]

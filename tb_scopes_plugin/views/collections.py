@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tb_scopes_plugin.graph.nodes import some
-from tb_scopes_plugin.views.document import Document, Json, NotFound
+from tb_scopes_plugin.views.document import BadRequest, Document, Json, NotFound
 from tb_scopes_plugin.views.paging import WHOLE, Page
 from tb_scopes_plugin.views.patterns import compile_pattern, deadline
 from tb_scopes_plugin.views.tables import to_csv
@@ -25,7 +25,10 @@ def collection_json(document: Document, key: str, scope: str, page: Page) -> Jso
     rows = list(range(len(collection.names)))
     overshoots: dict[str, None] = {}
     if scope:
-        pattern, check_time, rows = compile_pattern(scope), deadline(), []
+        try:
+            pattern, check_time, rows = compile_pattern(scope), deadline(), []
+        except BadRequest as error:
+            return {**page.of("items", [], str), "warning": f"get_collection takes the scope as a pattern. {error}"}
         for at, name in enumerate(collection.item_names):
             check_time()
             text = name.encode()

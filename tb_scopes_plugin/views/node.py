@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-import numpy as np
-
 from tb_scopes_plugin.analysis.analysis import Analysis
 from tb_scopes_plugin.analysis.padding import paddings
 from tb_scopes_plugin.analysis.variables import Variable
@@ -110,8 +108,7 @@ def _why(analysis: Analysis, variable: Variable, view: str) -> str:
 
 
 def _findings(document: Document, item: Item) -> list[Json]:
-    holds = np.zeros(len(document.graph), dtype=bool)
-    holds[item.nodes] = True
+    holds = document.graph.mask(item.nodes)
     return [
         finding_json(document, index, _MOST_NAMES)
         for index, finding in enumerate(document.findings)

@@ -27,8 +27,7 @@ class Tree:
         self.places = place(analysis, heads, view == "coupled")
         self.heads: Nodes = np.array(heads, dtype=np.int64)
         self.roles: Nodes = np.array([ROLE_CODES[role] for role in analysis.roles], dtype=np.int64)
-        self.is_variable = np.zeros(len(heads), dtype=bool)
-        self.is_variable[list(analysis.variables)] = True
+        self.is_variable = analysis.graph.mask(analysis.variables)
         self._sort_nodes()
         self._structure, self._rank = self._node_structures(), self._node_ranks()
         self.root = Item("", "", "scope", MODEL, self._order, 0, 0)
@@ -76,7 +75,7 @@ class Tree:
     def children(self, item: Item) -> list[Item]:
         with self._lock:
             if item.children is None:
-                item.children = arrange(item, self._plain_children(item)) if item.kind == "scope" else []
+                item.children = arrange(item, self._plain_children(item), self.analysis) if item.kind == "scope" else []
                 self._register(item)
             return item.children
 

@@ -29,6 +29,6 @@ class Weights:
 
 def _row(variable: Variable) -> tuple[int, ...]:
     parameters, size = variable.parameters or 0, variable.bytes or 0
-    if variable.slot_of is not None:
+    if not variable.is_weight:
         return 0, 0, 0, parameters, size, 0, 0
     return parameters, size, parameters * (variable.trainable is False), 0, 0, 1, variable.parameters is None

@@ -21,6 +21,7 @@ def match(before: Unit, after: Unit) -> Pairs:
     # What is left may have moved to another scope.
     keys: list[Callable[[Unit], Hashable]] = [
         lambda unit: (unit.label, unit.content) if unit.kind == "scope" else None,
+        lambda unit: unit.label if unit.kind == "scope" else None,
         lambda unit: unit.name if unit.kind == "variable" else None,
         lambda unit: (unit.label, unit.content) if unit.kind == "op" else None,
     ]
@@ -37,8 +38,9 @@ def match(before: Unit, after: Unit) -> Pairs:
 
 
 def _may_have_moved(old: Unit, new: Unit) -> bool:
-    """One `Relu` is like any other, so an op has only moved if a scope was put around it or taken away."""
-    return old.kind != "op" or new.name.endswith("/" + old.name) or old.name.endswith("/" + new.name)
+    """One `Relu` is like any other. Short of a telling match, a scope must have been put around it or taken away."""
+    is_telling = old.kind == "variable" or (old.kind == "scope" and old.content == new.content)
+    return is_telling or new.name.endswith("/" + old.name) or old.name.endswith("/" + new.name)
 
 
 def _descend(queue: list[tuple[Unit, Unit]], pairs: Pairs, taken: set[Unit] | None = None) -> list[Unit]:
@@ -96,6 +98,10 @@ def _scopes(units: list[Unit]) -> list[Unit]:
     return [unit for unit in units if unit.kind == "scope"]
 
 
+def _wraps(outer: Unit, inner: Unit) -> bool:
+    return outer.stem != inner.stem and any(unit.label == inner.label for unit in outer.children[:_MOST_ALIGNED])
+
+
 def _in_order(old: list[Unit], new: list[Unit], key: Callable[[Unit], Hashable]) -> Iterator[tuple[Unit, Unit]]:
     waiting = _by_key(new, key)
     for unit in old:
@@ -111,6 +117,7 @@ def _by_likeness(old: list[Unit], new: list[Unit], least: float) -> Iterator[tup
         (2 * (leaves[a] & leaves[b]).total() / (leaves[a].total() + leaves[b].total()), a.label == b.label, a, b)
         for a in old
         for b in new
+        if not _wraps(a, b) and not _wraps(b, a)
     ]
     done: set[Unit] = set()
     for score, _, a, b in sorted(scored, key=lambda row: row[:2], reverse=True):

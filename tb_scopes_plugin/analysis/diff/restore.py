@@ -39,13 +39,13 @@ def compare_checkpoint(saved: Shapes, analysis: Analysis) -> list[Change]:
                 Change("added", "variable", None, name, f"a restore would miss it ({now})", size, variable.node)
             )
         elif name in saved and variable.shape is not None and saved[name] != variable.shape:
-            growth = size - math.prod(saved[name]) if variable.slot_of is None else 0
+            growth = size - math.prod(saved[name]) if variable.is_weight else 0
             detail = f"shape {shape_text(saved[name])} in the checkpoint, {now} in the graph"
             changes.append(Change("reshaped", "variable", name, name, detail, growth, variable.node))
     claimed = set(old_names.values())
     for name, shape in spare.items():
         if name not in claimed:
-            size = 0 if _looks_like_a_slot(name, saved) else math.prod(shape)
+            size = 0 if not shape or _looks_like_a_slot(name, saved) else math.prod(shape)
             changes.append(
                 Change("removed", "variable", name, None, f"only in the checkpoint ({shape_text(shape)})", -size)
             )
@@ -53,7 +53,7 @@ def compare_checkpoint(saved: Shapes, analysis: Analysis) -> list[Change]:
 
 
 def _counted(variable: Variable) -> int:
-    return variable.parameters or 0 if variable.slot_of is None else 0
+    return (variable.parameters or 0) * variable.is_weight
 
 
 def _looks_like_a_slot(name: str, saved: Shapes) -> bool:

@@ -66,7 +66,7 @@ def outline(analysis: Analysis) -> Unit:
         if variable and variable.slot_of is None:
             settings = {"shape": values.shape_text(variable.shape), "dtype": str(variable.dtype)}
             unit = Unit("variable", name, label, _SUFFIX.sub("", label), node, settings=settings)
-            unit.parameters = variable.parameters or 0
+            unit.parameters = (variable.parameters or 0) * variable.is_weight
             add(variable.home, unit)
         elif analysis.roles[node] == MODEL and op not in _FOLDED and node not in analysis.flows.variable_at:
             add(scope_of(name), Unit("op", name, label, op, node, settings=_settings(graph, node)))

@@ -1,0 +1,419 @@
+"""Each rule on a broken program and on the same program fixed, and all rules on correct programs."""
+
+import numpy as np
+import pytest
+import tensorflow.compat.v1 as tf
+
+import tb_scopes_plugin
+from tb_scopes_plugin.rules import all_rules
+from tests.support.programs import (
+    OwnCell,
+    alarms,
+    features,
+    loss_of,
+    mlp,
+    only_graph,
+    sequence,
+    tf1_graph,
+    train,
+)
+
+cells = tf.nn.rnn_cell
+
+
+def string_as_collections(fixed):
+    tf.summary.scalar("cost", loss_of(mlp()))
+    for name in ("a", "b"):
+        options = {"family": "rnn"} if fixed else {"collections": "rnn"}
+        tf.summary.histogram(name, tf.trainable_variables()[0], **options)
+    tf.summary.merge_all()
+
+
+def summary_after_merge(fixed):
+    loss = loss_of(mlp())
+    tf.summary.scalar("cost", loss)
+    if not fixed:
+        tf.summary.merge_all()
+    tf.summary.scalar("late", loss * 2)
+    if fixed:
+        tf.summary.merge_all()
+
+
+def summary_in_other_collection(fixed):
+    loss = loss_of(mlp())
+    tf.summary.scalar("cost", loss)
+    tf.summary.scalar("other", loss, ["rnn"])
+    tf.summary.merge([tf.summary.merge_all(), tf.summary.merge_all("rnn")]) if fixed else tf.summary.merge_all()
+
+
+def summary_in_loop(fixed):
+    def body(i, x):
+        if not fixed:
+            tf.summary.scalar("x", x)
+        return i + 1, x * 2
+
+    _, x = tf.while_loop(lambda i, x: i < 3, body, [0, tf.placeholder(tf.float32, [])])
+    if fixed:
+        tf.summary.scalar("x", x)
+
+
+def summary_in_cond(fixed):
+    x = tf.placeholder(tf.float32, [])
+
+    def branch():
+        summary = tf.summary.scalar("x", x)
+        return summary if fixed else tf.constant("")
+
+    tf.cond(x > 0, branch, lambda: tf.constant(""))
+
+
+def cell_run_twice(fixed):
+    for _ in range(1 if fixed else 3):
+        with tf.name_scope("input"):
+            x = features()
+        output = mlp(x)
+        train(output)
+        tf.summary.scalar("cost", loss_of(output))
+        tf.summary.merge_all()
+        tf.global_variables_initializer()
+
+
+def logged_before_the_model(fixed):
+    if fixed:
+        mlp()
+
+
+def one_cell_stacked(fixed):
+    cell = cells.LSTMCell(4)
+    stack = cells.MultiRNNCell([cell, cells.LSTMCell(4) if fixed else cell])
+    train(tf.nn.dynamic_rnn(stack, sequence(), dtype=tf.float32)[0])
+
+
+def one_cell_both_directions(fixed):
+    def make():
+        return cells.MultiRNNCell([OwnCell()])
+
+    forward = make()
+    tf.nn.bidirectional_dynamic_rnn(forward, make() if fixed else forward, sequence(), dtype=tf.float32)
+
+
+def one_builtin_cell_both_directions(fixed):
+    forward = cells.GRUCell(3)
+    tf.nn.bidirectional_dynamic_rnn(forward, cells.GRUCell(3) if fixed else forward, sequence(), dtype=tf.float32)
+
+
+def one_cell_two_levels(fixed):
+    word = cells.GRUCell(4)
+    words, _ = tf.nn.dynamic_rnn(word, sequence(), dtype=tf.float32, scope="word")
+    tf.nn.dynamic_rnn(cells.GRUCell(4) if fixed else word, words, dtype=tf.float32, scope="sentence")
+
+
+def gradient_stopped(fixed):
+    hidden = tf.layers.dense(features(), 4, name="stem")
+    train(mlp(hidden if fixed else tf.stop_gradient(hidden)))
+
+
+def initializer_too_early(fixed):
+    output = mlp()
+    if not fixed:
+        tf.global_variables_initializer()
+    train(output)
+    if fixed:
+        tf.global_variables_initializer()
+
+
+def saver_too_early(fixed):
+    hidden = mlp()
+    if not fixed:
+        tf.train.Saver()
+    train(tf.layers.dense(hidden, 2, name="head"))
+    if fixed:
+        tf.train.Saver()
+
+
+def updates_forgotten(fixed, training=True, shape=(None, 4)):
+    output = tf.layers.batch_normalization(tf.placeholder(tf.float32, shape), training=training)
+    with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS) if fixed else []):
+        train(output)
+
+
+def updates_forgotten_in_cond(fixed):
+    updates_forgotten(fixed, tf.placeholder(tf.bool, []))
+
+
+def fused_updates_forgotten_in_cond(fixed):
+    updates_forgotten(fixed, tf.placeholder(tf.bool, []), (None, 4, 4, 2))
+
+
+def fetch_built_in_loop(fixed):
+    output, labels = mlp(), tf.placeholder(tf.int64, [None])
+    for _ in range(1 if fixed else 12):
+        tf.reduce_mean(tf.cast(tf.equal(tf.argmax(output, 1), labels), tf.float32))
+
+
+def assign_built_in_loop(fixed):
+    rate = tf.Variable(0.1, trainable=False)
+    train(mlp(), tf.train.GradientDescentOptimizer(rate))
+    for step in range(1 if fixed else 12):
+        rate.assign(0.9**step)
+
+
+def saver_built_in_loop(fixed):
+    train(mlp())
+    for _ in range(1 if fixed else 12):
+        tf.train.Saver()
+
+
+def minimize_in_loop(fixed):
+    loss = loss_of(mlp())
+    for _ in range(1 if fixed else 12):
+        tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+
+
+def batch_as_constant_in_loop(fixed):
+    w = tf.get_variable("w", [4, 2])
+    for step in range(1 if fixed else 12):
+        tf.nn.softmax(tf.matmul(np.full((3, 4), step, np.float32), w))
+
+
+BROKEN = [
+    ("collection-name-split", string_as_collections, "'n', 'r'"),
+    ("summary-not-merged", summary_after_merge, "after the last merge"),
+    ("summary-not-merged", summary_in_other_collection, "'rnn'"),
+    ("summary-in-control-flow", summary_in_loop, "while"),
+    ("summary-in-control-flow", summary_in_cond, "cond"),
+    ("model-built-twice", cell_run_twice, "stale placeholders input/x, input_1/x"),
+    ("empty-graph", logged_before_the_model, "no nodes"),
+    ("layers-share-weights", one_cell_stacked, "lstm_cell/kernel"),
+    ("layers-share-weights", one_cell_both_directions, "W_xh"),
+    ("layers-share-weights", one_builtin_cell_both_directions, "gru_cell/gates/kernel"),
+    ("layers-share-weights", one_cell_two_levels, "sentence/while"),
+    ("variable-not-trained", gradient_stopped, "stem/kernel, stem/bias"),
+    ("variable-not-initialized", initializer_too_early, "beta1_power"),
+    ("variable-not-saved", saver_too_early, "head/kernel, head/bias"),
+    ("update-ops-not-run", updates_forgotten, "moving_mean"),
+    ("update-ops-not-run", updates_forgotten_in_cond, "moving_mean"),
+    ("update-ops-not-run", fused_updates_forgotten_in_cond, "moving_mean"),
+    ("graph-grows", fetch_built_in_loop, "12 times"),
+    ("graph-grows", assign_built_in_loop, "12 times"),
+    ("graph-grows", saver_built_in_loop, "12 times"),
+    ("graph-grows", minimize_in_loop, "12 times"),
+    ("graph-grows", batch_as_constant_in_loop, "12 times"),
+]
+
+
+@pytest.mark.parametrize(("rule", "program", "evidence"), BROKEN, ids=[row[1].__name__ for row in BROKEN])
+def test_one_cause_gives_one_finding_and_its_fix_gives_none(build, rule, program, evidence):
+    graph = build(program, False)
+    assert alarms(graph) == [rule]
+    assert evidence in graph["findings"][0]["message"]
+    assert alarms(build(program, True)) == []
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_collections_of_the_default_graph_are_foreign(tmp_path, fixed):
+    with tf1_graph(legacy=True):
+        mlp()
+        with tf.Graph().as_default() as other:
+            tf.layers.dense(features(), 2, name="elsewhere")
+        with (other if fixed else tf.get_default_graph()).as_default():
+            tf.summary.FileWriter(str(tmp_path), other).close()
+    assert alarms(only_graph(tmp_path)) == ([] if fixed else ["foreign-collections"])
+
+
+def test_an_empty_graph_points_to_the_earlier_one(tmp_path):
+    with tf1_graph(legacy=True) as graph, tf.summary.FileWriter(str(tmp_path)) as writer:
+        tf.constant(1)
+        writer.add_graph(graph)
+        writer.add_graph(tf.Graph())
+    earlier, empty = tb_scopes_plugin.load(tmp_path)["graphs"]
+    assert f"1 nodes, in {earlier['file']}" in empty["findings"][0]["message"]
+
+
+def test_an_unmerged_summary_is_a_note_without_event_files_and_nothing_once_written(tmp_path):
+    with tf1_graph(legacy=True) as graph:
+        summary_after_merge(fixed=False)
+        tf.train.export_meta_graph(str(tmp_path / "file" / "model.meta"))
+        with tf.summary.FileWriter(str(tmp_path / "run"), graph) as writer:
+            writer.add_summary(tf.Summary(value=[tf.Summary.Value(tag="late", simple_value=1)]))
+    found = [(f["rule"], f["severity"]) for f in only_graph(tmp_path / "file")["findings"]]
+    assert ("summary-not-merged", "note") in found
+    assert "summary-not-merged" not in [f["rule"] for f in only_graph(tmp_path / "run")["findings"]]
+
+
+def split_by_name_scope(fixed):
+    x = features()
+    with tf.variable_scope("inner") if fixed else tf.name_scope("inner"):
+        tf.layers.dense(x, 2, name="first")
+
+
+def entered_twice(fixed):
+    x = features()
+    with tf.variable_scope("model") as scope:
+        x = tf.layers.dense(x, 4, name="a")
+    if fixed:
+        with tf.variable_scope(scope, auxiliary_name_scope=False), tf.name_scope(scope.original_name_scope):
+            tf.layers.dense(x, 4, name="b")
+    else:
+        with tf.variable_scope("model"):
+            tf.layers.dense(x, 4, name="b")
+
+
+def applied_twice(fixed):
+    x = features()
+    for name in ("real", "fake"):
+        with tf.name_scope(name if fixed else ""), tf.variable_scope("critic", reuse=tf.AUTO_REUSE):
+            tf.matmul(x, tf.get_variable("w", [4, 1]))
+
+
+def unnamed_layers(fixed):
+    tf.layers.dense(tf.layers.dense(features(), 4), 2, name="head" if fixed else None)
+
+
+NOTED = [
+    ("scope-split", split_by_name_scope, "first against inner/first"),
+    ("scope-suffixed", entered_twice, "model_1 is model opened again"),
+    ("scope-suffixed", applied_twice, "critic_1 is critic applied again"),
+    ("scope-suffixed", unnamed_layers, "dense_1 is a second dense"),
+]
+
+
+@pytest.mark.parametrize(("rule", "program", "evidence"), NOTED, ids=[row[1].__name__ for row in NOTED])
+def test_notes_explain_scopes(build, rule, program, evidence):
+    (finding,) = build(program, False)["findings"]
+    assert (finding["rule"], finding["severity"]) == (rule, "note")
+    assert evidence in finding["message"]
+    assert rule not in [finding["rule"] for finding in build(program, True)["findings"]]
+
+
+def test_every_rule_has_a_broken_program():
+    assert {row[0] for row in BROKEN + NOTED} | {"foreign-collections"} == {rule.name for rule in all_rules()}
+
+
+def towers():
+    optimizer, gradients = tf.train.AdamOptimizer(), []
+    for tower in range(12):
+        with tf.name_scope(f"tower_{tower}"), tf.variable_scope("net", reuse=tf.AUTO_REUSE):
+            hidden = tf.layers.batch_normalization(features(), training=True, name="norm")
+            gradients.append(optimizer.compute_gradients(loss_of(tf.layers.dense(hidden, 2, name="out"))))
+    with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS, "tower_0/")):
+        optimizer.apply_gradients((tf.add_n([g for g, _ in row]), row[0][1]) for row in zip(*gradients, strict=True))
+    tf.global_variables_initializer()
+    tf.train.Saver()
+
+
+def target_network_synced_later():
+    for name in ("online", "target"):
+        with tf.variable_scope(name):
+            output = mlp()
+        if name == "online":
+            train(output)
+
+
+def unscoped_target_network():
+    online, _ = mlp(), mlp()
+    variables = tf.trainable_variables()
+    train(online)
+    tf.train.Saver(variables[:4])
+    for source, target in zip(variables[:4], variables[4:], strict=True):
+        target.assign(source)
+
+
+def workers_with_local_copies():
+    optimizer = tf.train.RMSPropOptimizer(0.1)
+    with tf.variable_scope("global"):
+        mlp()
+    for worker in range(3):
+        with tf.variable_scope(f"worker_{worker}"):
+            loss = loss_of(mlp())
+        shared, local = tf.trainable_variables("global"), tf.trainable_variables(f"worker_{worker}")
+        optimizer.apply_gradients(zip(tf.gradients(loss, local), shared, strict=True))
+        tf.group([mine.assign(theirs) for mine, theirs in zip(local, shared, strict=True)])
+
+
+def unrolled_rnn():
+    steps = tf.unstack(tf.placeholder(tf.float32, [None, 20, 4]), axis=1)
+    outputs, _ = tf.nn.static_rnn(cells.MultiRNNCell([cells.LSTMCell(4), cells.LSTMCell(4)]), steps, dtype=tf.float32)
+    stacked = tf.stack(outputs)
+    for step, output in enumerate(outputs):
+        tf.nn.softmax(output)
+        tf.argmax(stacked[step], 1)
+    train(stacked)
+
+
+def one_cell_for_training_and_inference():
+    cell = cells.GRUCell(4)
+    train(tf.nn.dynamic_rnn(cell, sequence(), dtype=tf.float32, scope="training")[0])
+    tf.nn.dynamic_rnn(cell, sequence(), dtype=tf.float32, scope="inference")
+
+
+def gan_with_gradient_penalty():
+    def critic(x):
+        with tf.variable_scope("critic", reuse=tf.AUTO_REUSE):
+            return tf.layers.dense(tf.layers.dense(x, 4, tf.nn.tanh, name="a"), 1, name="b")
+
+    real, fake = features(), tf.layers.dense(features(2), 4, name="generator")
+    between = 0.5 * real + 0.5 * fake
+    penalty = tf.square(tf.norm(tf.gradients(critic(between), between)[0]) - 1)
+    train(critic(real) - critic(fake) + penalty, var_list=tf.trainable_variables("critic"))
+    train(critic(fake), var_list=tf.trainable_variables("generator"))
+    tf.global_variables_initializer()
+
+
+def updates_grouped_on_their_own():
+    train(tf.layers.batch_normalization(features(), training=tf.placeholder(tf.bool, [])))
+    tf.group(tf.get_collection(tf.GraphKeys.UPDATE_OPS))
+
+
+def metrics_after_the_initializer():
+    output = mlp()
+    train(output)
+    tf.global_variables_initializer()
+    tf.metrics.mean(output)
+
+
+def frozen_on_purpose():
+    train(mlp(tf.layers.dense(features(), 4, trainable=False, name="stem")))
+
+
+def summaries_in_own_collections():
+    loss = loss_of(mlp())
+    tf.summary.scalar("cost", loss, ["a", "b"])
+    tf.summary.merge_all("a")
+
+
+def summaries_made_after_a_loop_and_a_cond():
+    output = tf.nn.dynamic_rnn(cells.GRUCell(3), sequence(), dtype=tf.float32)[0]
+    picked = tf.cond(tf.placeholder(tf.bool, []), lambda: output, lambda: -output)
+    with tf.control_dependencies([tf.identity(picked)]):
+        tf.summary.histogram("picked", picked)
+    tf.summary.merge_all()
+
+
+def histograms_of_many_layers():
+    mlp(widths=[4] * 12)
+    for variable in tf.trainable_variables():
+        tf.summary.histogram("values", variable)
+
+
+CORRECT = [
+    towers,
+    target_network_synced_later,
+    unscoped_target_network,
+    workers_with_local_copies,
+    unrolled_rnn,
+    one_cell_for_training_and_inference,
+    gan_with_gradient_penalty,
+    updates_grouped_on_their_own,
+    metrics_after_the_initializer,
+    frozen_on_purpose,
+    summaries_in_own_collections,
+    summaries_made_after_a_loop_and_a_cond,
+    histograms_of_many_layers,
+]
+
+
+@pytest.mark.parametrize("collections", [True, False])
+@pytest.mark.parametrize("program", CORRECT)
+def test_correct_programs_raise_no_alarm(build, program, collections):
+    assert alarms(build(program, collections=collections)) == []

@@ -161,6 +161,17 @@ def test_shared_means_applied_more_than_once(build, program, shared):
     assert variable["shared"] is shared
 
 
+def test_spectral_normalization_is_one_application(build):
+    def program():
+        w, u = tf.get_variable("w", [4, 3]), tf.get_variable("u", [1, 3], trainable=False)
+        v = tf.nn.l2_normalize(tf.matmul(u, tf.transpose(w)))
+        new_u = tf.nn.l2_normalize(tf.matmul(v, w))
+        with tf.control_dependencies([u.assign(new_u)]):
+            train(tf.matmul(features(), w / tf.matmul(tf.matmul(v, w), new_u, transpose_b=True)))
+
+    assert by_name(build(program))["w"]["shared"] is False
+
+
 def test_a_model_applied_to_its_own_gradient_is_still_the_model(build):
     def program():
         x, layer = features(), tf.layers.Dense(4, name="net")

@@ -319,6 +319,18 @@ def unscoped_target_network():
         target.assign(source)
 
 
+def unscoped_target_network_synced_later():
+    train(mlp())
+    mlp()
+
+
+def keras_with_a_frozen_layer():
+    model = tf.keras.Sequential([tf.keras.layers.Dense(4, input_shape=[4]), tf.keras.layers.Dense(2)])
+    model.layers[0].trainable = False
+    model.compile(tf.keras.optimizers.legacy.Adam(), "mse")
+    model.train_on_batch(np.ones((1, 4)), np.ones((1, 2)))
+
+
 def workers_with_local_copies():
     optimizer = tf.train.RMSPropOptimizer(0.1)
     with tf.variable_scope("global"):
@@ -400,6 +412,8 @@ CORRECT = [
     towers,
     target_network_synced_later,
     unscoped_target_network,
+    unscoped_target_network_synced_later,
+    keras_with_a_frozen_layer,
     workers_with_local_copies,
     unrolled_rnn,
     one_cell_for_training_and_inference,

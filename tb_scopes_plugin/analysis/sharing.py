@@ -6,6 +6,7 @@ import itertools
 from dataclasses import dataclass
 
 from tb_scopes_plugin.analysis.flows import Flow
+from tb_scopes_plugin.analysis.walk import reach
 from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.graph.model import Graph, inside, scope_of
 
@@ -45,17 +46,31 @@ def setting_of(graph: Graph, use: int, carrier: int) -> Setting:
     return Setting(branches, frame)
 
 
-def is_shared(graph: Graph, flow: Flow, uses: list[int]) -> bool:
+def is_shared(graph: Graph, flow: Flow, uses: list[int], state: set[int]) -> bool:
+    """`state` has the variables that are written, but not from gradients."""
     applying = [use for use in uses if graph.ops[use] not in ops.SHAPE_ONLY and graph.ops[use] != "IdentityN"]
     if len(applying) < 2:
         return False
     half = _MOST_COMPARED // 2
     sample = applying if len(applying) <= _MOST_COMPARED else applying[:half] + applying[-half:]
+    if state:
+        sample = [use for use in sample if not _is_upkeep(graph, use, state)]
     settings = {use: setting_of(graph, use, flow.takers[use]) for use in sample}
     return any(
         _are_two_applications(graph, a, b) and not _are_alternatives(graph, a, b, settings)
         for a, b in itertools.combinations(sample, 2)
     )
+
+
+def _is_upkeep(graph: Graph, use: int, state: set[int]) -> bool:
+    """Worked out from state and no data, like a metric's value or the power iteration of spectral normalization."""
+    if graph.ops[use] == "Transpose" and graph.consumers[use]:
+        use = graph.consumers[use][0]
+    cone = reach([use], graph.inputs.__getitem__, most=_DEEPEST)
+    leaves = [node for node in cone if not graph.inputs[node]]
+    is_closed = len(cone) < _DEEPEST and all(node in graph.declared or graph.ops[node] == "Const" for node in leaves)
+    is_whole_op = graph.ops[use] in ops.PRODUCTS or graph.shape(use) == ()
+    return is_closed and is_whole_op and not state.isdisjoint(leaves)
 
 
 def _are_two_applications(graph: Graph, a: int, b: int) -> bool:

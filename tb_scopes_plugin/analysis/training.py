@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tb_scopes_plugin.analysis.analysis import Analysis
+from tb_scopes_plugin.analysis.variables import Variable
 from tb_scopes_plugin.analysis.walk import reach
 from tb_scopes_plugin.graph import ops
 
@@ -26,33 +27,39 @@ def copied_from(analysis: Analysis) -> dict[int, set[int]]:
     return copies
 
 
-def twins_of_trained(analysis: Analysis) -> set[int]:
-    """The variables of an untrained scope that mirrors a trained one, whole.
+def mirrors(analysis: Analysis) -> set[int]:
+    """The variables that follow others instead of being trained: copies, and untrained twins of a trained network.
 
-    That is a target network, whose copy ops are often made after the graph is logged.
+    A twin is a target network too; its copy ops are often made after the graph is logged.
     """
-    scopes: dict[str, dict[tuple[str, object], int]] = {}
-    for variable in analysis.variables.values():
-        if variable.uses and variable.trainable:
-            parts = variable.name.split("/")
-            for depth in range(1, min(len(parts) - 1, 4)):
-                key = "/".join(parts[depth:]), variable.shape
-                scopes.setdefault("/".join(parts[:depth]), {})[key] = variable.node
-    trained, untrained = set(), {}
+    weights = [variable for variable in analysis.variables.values() if variable.uses and variable.trainable]
+    trained, untrained = ([v for v in weights if v.optimized is state] for state in (True, False))
+    if len(untrained) > 2 and [v.shape for v in trained] == [v.shape for v in untrained]:
+        twins = {variable.node for variable in untrained}
+    else:
+        twins = _twin_scopes(weights)
+    return twins | copied_from(analysis).keys()
+
+
+def _twin_scopes(weights: list[Variable]) -> set[int]:
+    scopes: dict[str, dict[tuple[str, object], Variable]] = {}
+    for variable in weights:
+        parts = variable.name.split("/")
+        for depth in range(1, min(len(parts) - 1, 4)):
+            scopes.setdefault("/".join(parts[:depth]), {})["/".join(parts[depth:]), variable.shape] = variable
+    trained_as: dict[object, set[str]] = {}
+    untrained = {}
     for scope, members in scopes.items():
-        if any(analysis.variables[node].optimized for node in members.values()):
-            trained.add((scope.rstrip("0123456789"), frozenset(members)))
+        if any(variable.optimized for variable in members.values()):
+            trained_as.setdefault(frozenset(members), set()).add(scope.rstrip("0123456789_"))
         else:
             untrained[scope] = members
-    stems_of: dict[object, set[str]] = {}
-    for stem, contents in trained:
-        stems_of.setdefault(contents, set()).add(stem)
-    # `block_1` beside `block_2` is a repeated layer, not a mirror.
+    # `block_1` beside `block_2` is a repeated layer, not a twin.
     return {
-        node
+        variable.node
         for scope, members in untrained.items()
-        if {stem.rstrip("_") for stem in stems_of.get(frozenset(members), ())} - {scope.rstrip("0123456789_")}
-        for node in members.values()
+        if trained_as.get(frozenset(members), set()) - {scope.rstrip("0123456789_")}
+        for variable in members.values()
     }
 
 

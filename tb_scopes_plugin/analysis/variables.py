@@ -66,6 +66,7 @@ def couple(graph: Graph, flows: Flows, gradients: Gradients, writes: Writes, rol
     }
     slots = find_slots(graph, flows, writes, roles, uses, optimized)
     statistics = _statistics(graph, flows, writes, roles)
+    state = {variable for variable, updates in writes.updates.items() if updates and variable not in optimized}
     called = name_variables(graph, flows, uses, slots, set(statistics))
     listed = _listed_as_trainable(graph)
 
@@ -81,8 +82,7 @@ def couple(graph: Graph, flows: Flows, gradients: Gradients, writes: Writes, rol
             home = statistics[node]
         else:
             home = declared_in if declared.name else taking_scope(graph, flows, node, used)
-        initializer = writes.initializers.get(node)
-        updates = [write for write in flow.writes if write != initializer and write not in writes.restoring]
+        updates = writes.updates[node]
         is_model = used or node in statistics or (node in optimized and node not in slots)
         variables[node] = Variable(
             node,
@@ -97,7 +97,7 @@ def couple(graph: Graph, flows: Flows, gradients: Gradients, writes: Writes, rol
             slots.get(node),
             used,
             updates,
-            len(used) > 1 and is_shared(graph, flow, used),
+            len(used) > 1 and is_shared(graph, flow, used, state),
             declared_in,
             home,
             MODEL if is_model else _unused_role({roles[other] for other in [*flow.takers, *updates]}, trainable),
@@ -121,16 +121,19 @@ def _unused_role(neighbours: set[str], trainable: bool | None) -> str:
 
 def _statistics(graph: Graph, flows: Flows, writes: Writes, roles: list[str]) -> dict[int, str]:
     """Moving averages of a layer's activations, with that layer. A training graph writes them and never uses them."""
+    names = graph.names
     layers: dict[int, str] = {}
-    for update in writes.running:
-        if update.is_average and graph.declared[update.variable].shape != ():
-            activations = [node for node in update.operands if node not in flows.variable_at]
-            layer = _UPDATE_SCOPES.sub("", scope_of(graph.names[update.write]))
-            if any(
-                roles[node] == MODEL and graph.names[node].startswith(layer + "/") and graph.inputs[node]
-                for node in activations
-            ):
-                layers.setdefault(update.variable, layer)
+    averaging: set[str] = set()
+    vectors = [update for update in writes.running if graph.declared[update.variable].shape != ()]
+    scopes = {update.write: _UPDATE_SCOPES.sub("", scope_of(names[update.write])) for update in vectors}
+    for update in vectors:
+        activations = [node for node in update.operands if node not in flows.variable_at and graph.inputs[node]]
+        layer = scopes[update.write]
+        if update.is_average and any(roles[n] == MODEL and names[n].startswith(layer + "/") for n in activations):
+            averaging.add(layer)
+    for update in vectors:  # a debiased average is written from a second variable, in the same layer
+        if scopes[update.write] in averaging:
+            layers.setdefault(update.variable, scopes[update.write])
     return layers
 
 

@@ -28,6 +28,7 @@ class RunningUpdate:
 class Writes:
     initializers: dict[int, int]  # by variable
     restoring: set[int]  # ops from a checkpoint to an assignment
+    updates: dict[int, list[int]]  # by variable: its other writes
     running: list[RunningUpdate]
 
 
@@ -37,6 +38,7 @@ def classify_writes(graph: Graph, flows: Flows, trained: set[int]) -> Writes:
     restores = graph.of_type(ops.RESTORES)
     restoring = reach(restores, graph.consumers.__getitem__, lambda node: types[node] in _ON_THE_WAY_FROM_A_FILE)
     initializers = {}
+    updates = {}
     running = []
     for variable, flow in flows.of.items():
         initializer = graph.initializers.get(variable)
@@ -45,12 +47,11 @@ def classify_writes(graph: Graph, flows: Flows, trained: set[int]) -> Writes:
             initializer = next((w for w in flow.writes if names[w] in (usual, usual + "VariableOp")), None)
         if initializer is not None:
             initializers[variable] = initializer
-        for write in flow.writes:
-            if write != initializer and write not in restoring and write not in trained:
-                update = _running_update(graph, flows, variable, write)
-                if update:
-                    running.append(update)
-    return Writes(initializers, restoring, running)
+        updates[variable] = [write for write in flow.writes if write != initializer and write not in restoring]
+        for write in updates[variable]:
+            if write not in trained and (update := _running_update(graph, flows, variable, write)):
+                running.append(update)
+    return Writes(initializers, restoring, updates, running)
 
 
 def _running_update(graph: Graph, flows: Flows, variable: int, write: int) -> RunningUpdate | None:

@@ -29,7 +29,7 @@ from collections.abc import Iterator
 
 from tb_scopes_plugin.analysis.analysis import Analysis, Evidence
 from tb_scopes_plugin.analysis.roles import MODEL
-from tb_scopes_plugin.analysis.training import copied_from, twins_of_trained
+from tb_scopes_plugin.analysis.training import mirrors
 from tb_scopes_plugin.analysis.walk import reach, upstream
 from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.graph.model import scope_of
@@ -48,9 +48,7 @@ def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
     kept_current = {variable for node in members if _is_run(analysis, node) for variable in targets[node]}
     nodes = [node for node in members if targets[node] - kept_current]
     if nodes:
-        mirrored = {
-            analysis.variables[v].declared_in for v in copied_from(analysis).keys() | twins_of_trained(analysis)
-        }
+        mirrored = {analysis.variables[v].declared_in for v in mirrors(analysis)}
         nodes = [node for node in nodes if any(scope_of(analysis.name(v)) not in mirrored for v in targets[node])]
     if nodes:
         stale = sorted({variable for node in nodes for variable in targets[node]})

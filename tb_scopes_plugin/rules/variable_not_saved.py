@@ -27,7 +27,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tb_scopes_plugin.analysis.analysis import Evidence
-from tb_scopes_plugin.analysis.training import copied_from, saved_variables, twins_of_trained
+from tb_scopes_plugin.analysis.training import mirrors, saved_variables
 from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.graph.model import scope_of
 from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, agree, listed
@@ -45,7 +45,7 @@ def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
         if variable.trainable and variable.uses and variable.node not in saved and variable.node not in explained
     ]
     if nodes:
-        copies = copied_from(analysis).keys() | twins_of_trained(analysis)
+        copies = mirrors(analysis)
         nodes = [node for node in nodes if node not in copies]
     if nodes:
         saver = scope_of(graph.names[saves[-1]]) or graph.names[saves[-1]]

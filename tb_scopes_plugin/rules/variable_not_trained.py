@@ -5,7 +5,8 @@
 `minimize` silently skips a variable that has no gradient: one behind `stop_gradient` or `argmax`, one that the loss
 does not depend on, or one made after the optimizer. It keeps its random initial value.
 
-Variables that are assigned in any other way, and the untrained mirror of a trained network, are left alone.
+Variables that are assigned in any other way, the untrained mirror of a trained network, and models trained by Keras
+(which freezes a layer without telling the collection) are left alone.
 
 ## Example
 
@@ -24,17 +25,22 @@ train = optimizer.minimize(loss_of(hidden))
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from tb_scopes_plugin.analysis.analysis import Evidence
-from tb_scopes_plugin.analysis.training import copied_from, twins_of_trained
+from tb_scopes_plugin.analysis.analysis import Analysis, Evidence
+from tb_scopes_plugin.analysis.training import mirrors
+from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, agree, listed
+
+_KERAS_TARGET = re.compile(r"_target(_\d+)?$")
+_KERAS_TRAINING = re.compile(r"(^|/)training(_\d+)?/")
 
 
 def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
     analysis = evidence.analysis
     variables = analysis.variables.values()
-    if not any(variable.optimized for variable in variables):
+    if not any(variable.optimized for variable in variables) or _is_trained_by_keras(analysis):
         return
     nodes = [
         variable.node
@@ -43,7 +49,7 @@ def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
         if variable.node not in explained
     ]
     if nodes:
-        copies = copied_from(analysis).keys() | twins_of_trained(analysis)
+        copies = mirrors(analysis)
         nodes = [node for node in nodes if node not in copies]
     if nodes:
         yield Seen(
@@ -55,6 +61,14 @@ def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
             "# Remove the stop_gradient between these and the loss, or if they are meant to stay fixed:\n"
             "tf.layers.dense(x, units, trainable=False)",
         )
+
+
+def _is_trained_by_keras(analysis: Analysis) -> bool:
+    """Keras leaves a frozen layer in the collection, and itself raises an error for a weight with no gradient."""
+    names = analysis.graph.names
+    has_target = any(_KERAS_TARGET.search(names[node]) for node in analysis.graph.of_type(ops.ARGUMENTS))
+    updates = (names[write] for v in analysis.variables.values() if v.optimized for write in v.updates)
+    return has_target and any(_KERAS_TRAINING.search(name) for name in updates)
 
 
 RULE = Rule("variable-not-trained", WARNING, check, yields_to=("model-built-twice",))

@@ -24,7 +24,7 @@ _MOST_SECTIONS = 12
 _ASIDE_LABELS = {"gradient": "gradients", "penalty": "penalties", "summary": "summaries", "optimizer": "updates"}
 
 
-def arrange(scope: Item, children: list[Item], analysis: Analysis | None = None) -> list[Item]:
+def arrange(scope: Item, children: list[Item], analysis: Analysis) -> list[Item]:
     """The scope's children in the order of the data, its bookkeeping last."""
     children = sorted(children, key=lambda item: item.rank)
     if scope.role != MODEL or all(child.role != MODEL for child in children):  # whoever opens bookkeeping wants it
@@ -63,8 +63,6 @@ def _gather_ends(scope: Item, items: list[Item], analysis: Analysis) -> list[Ite
 
     No path leaves an end and comes back to it, so this makes no cycle.
     """
-    if analysis is None:
-        return items
     inputs = {item for item in items if item.kind == "op" and analysis.graph.ops[item.head] in ops.ARGUMENTS}
     if sum(item.kind == "op" for item in items) - len(inputs) < _LEAST_LOOSE:
         return items

@@ -162,7 +162,7 @@ def _chips(tree: Tree, nodes: Nodes) -> list[Json]:
     is_sample = len(variables) > _MOST_CHIPS
     if is_sample:  # kernels say more than biases
         variables.sort(key=lambda variable: sum(size != 1 for size in variable.shape or ()) < 2)
-    chips = []
+    chips: list[Json] = []
     for variable in variables[:_MOST_CHIPS]:
         path, scope = tree.path_of(variable.node), tree.places.scope[int(tree.heads[variable.node])]
         chips.append(

@@ -81,7 +81,7 @@ export function ItemShape({ placed, look }: { placed: Placed; look: Look }) {
   const selected = item.path === look.selectedPath;
   const radius = item.kind === "op" && !card.chips.length ? height / 2 : 6;
   const flags = { open, shelved, selected, container, input: item.input, lit: look.lit, dim: look.dim };
-  const description = [item.label, item.op ?? KIND_NAMES[item.kind], card.total, look.finding, look.change];
+  const description = [item.op ?? KIND_NAMES[item.kind], card.total, look.finding, look.change];
   return (
     <g
       id={look.id}
@@ -89,7 +89,7 @@ export function ItemShape({ placed, look }: { placed: Placed; look: Look }) {
       transform={`translate(${placed.x},${placed.y})`}
       data-path={item.path}
       role="treeitem"
-      aria-label={description.filter(Boolean).join(", ")}
+      aria-description={description.filter(Boolean).join(", ")}
       aria-level={placed.depth + 1}
       aria-selected={selected}
       aria-expanded={container ? open : undefined}

@@ -110,7 +110,7 @@ export function Search() {
         <div id="matches" role="listbox" aria-label="Matches" aria-busy={!current} tabIndex={-1}>
           {matches.map((match, index) => (
             <button
-              key={index}
+              key={`${match.kind} ${match.name ?? match.path}`}
               id={`match-${index}`}
               type="button"
               role="option"

@@ -1,0 +1,47 @@
+"""Findings, and errors explained."""
+
+import re
+
+from playwright.sync_api import expect
+from scopes_page import CAPTURED, DENSE, GRU, Scopes
+
+
+def test_finding_leads_to_its_node(scopes: Scopes):
+    scopes.visit(GRU)
+    expect(scopes.frame.get_by_role("tab", name="Findings").locator(".alarm")).to_have_text(re.compile(r"[1-9]"))
+    scopes.tab("Findings")
+    finding = scopes.panel.locator('[data-rule="collection-name-split"]')
+    expect(finding.locator("pre")).to_contain_text("family=")
+    finding.get_by_role("button", name="Show").click()
+    expect(scopes.item("layer01/FwKernel")).to_have_attribute("aria-selected", "true")
+    assert scopes.drawn().on_screen(scopes.item("layer01/FwKernel"))
+    for layer in ("layer01", "layer02"):
+        expect(scopes.item(f"{layer}/FwKernel")).to_have_class(re.compile(r"\blit\b"))
+        expect(scopes.item(f"{layer}/FwKernel").locator(".tag")).to_have_text("error")
+    expect(scopes.inspector).to_contain_text("collection-name-split")
+
+
+def test_closed_scope_carries_the_mark_of_a_finding_inside(scopes: Scopes):
+    scopes.visit(GRU, open="[]")
+    expect(scopes.item("layer01").locator(".tag")).to_have_text("error")
+    expect(scopes.item("loss").locator(".tag")).to_have_count(0)
+
+
+def test_captured_error_is_explained(scopes: Scopes):
+    scopes.visit(CAPTURED).frame.get_by_role("button", name="raised ValueError").click()
+    expect(scopes.panel).to_contain_text("Trying to share variable")
+    explanation = scopes.panel.locator(".explanation")
+    expect(explanation).to_contain_text("200×320")
+    explanation.get_by_role("button", name="W_xh").first.click()
+    expect(scopes.fact("Shape")).to_have_text("200×320")
+
+
+def test_pasted_error_is_explained_or_honestly_not_recognised(scopes: Scopes):
+    scopes.visit(DENSE).tab("Findings")
+    box, explanation = scopes.panel.get_by_label("Explain an error"), scopes.panel.locator(".explanation")
+    box.fill("You must feed a value for placeholder tensor 'input/labels' with dtype float and shape [?,2]")
+    scopes.button("Explain").click()
+    expect(explanation.get_by_role("button", name="input/labels")).to_be_visible()
+    box.fill("The printer is on fire")
+    scopes.button("Explain").click()
+    expect(explanation).to_contain_text(re.compile("not recognised", re.I))

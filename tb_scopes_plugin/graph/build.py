@@ -14,6 +14,13 @@ from tb_scopes_plugin.sources.stored import Stored
 
 
 def build(stored: Stored) -> Graph:
+    try:
+        return _build(stored)
+    except DecodeError as error:
+        raise Unreadable("holds a graph that is damaged") from error
+
+
+def _build(stored: Stored) -> Graph:
     shallow = wire.Graph.FromString(stored.graph_def)
     if len(shallow.node) > limits.NODES:
         raise Unreadable(f"the graph has {len(shallow.node):,} nodes, over the limit of {limits.NODES:,}")

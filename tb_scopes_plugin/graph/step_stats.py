@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
+from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import config_pb2
 
 from tb_scopes_plugin.graph.model import Graph
+from tb_scopes_plugin.limits import Unreadable
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,11 @@ class StepStats:
 def read_step_stats(graph: Graph, run_metadata: bytes) -> StepStats:
     micros: Counter[int] = Counter()
     memory: Counter[int] = Counter()
-    for device in config_pb2.RunMetadata.FromString(run_metadata).step_stats.dev_stats:
+    try:
+        devices = config_pb2.RunMetadata.FromString(run_metadata).step_stats.dev_stats
+    except DecodeError as error:
+        raise Unreadable("the run's step statistics are damaged") from error
+    for device in devices:
         # A GPU lists each op again for every stream; within one device, a loop lists it for every iteration.
         device_micros: Counter[int] = Counter()
         for stats in device.node_stats:

@@ -15,7 +15,7 @@ from tensorboard.compat.proto import event_pb2, types_pb2
 from tb_scopes_plugin.limits import Unreadable
 from tb_scopes_plugin.sources import files, records
 from tb_scopes_plugin.sources.event_graphs import GRAPH_PLUGINS, graphs_in
-from tb_scopes_plugin.sources.stored import Copy, Stored, remember
+from tb_scopes_plugin.sources.stored import CHANGED, Copy, Stored, remember
 
 CAPTURE_PLUGIN = "scopes_capture"
 _HEAD_BYTES = 2**18  # graphs come first in a file, so this much of anything else ends its head
@@ -164,8 +164,16 @@ class EventFile:
                 self.copies.append(copy)
 
     def _rereader(self, record: records.Record) -> Callable[[], Any]:
-        path, start, size = self.path, record.offset + records.HEADER, len(record.data)
-        return lambda: event_pb2.Event.FromString(files.read(path, start, size))
+        path, start, end = self.path, record.offset, record.end
+
+        def reread() -> Any:
+            again = next(records.read_records(path, start, min(end, files.stamp(path).size)), None)
+            if again is None or again.damage or records.checksum(again.data) != checksum:
+                raise Unreadable(CHANGED)
+            return event_pb2.Event.FromString(again.data)
+
+        checksum = records.checksum(record.data)
+        return reread
 
 
 def _graph_in(event: Callable[[], Any], position: int) -> Stored:

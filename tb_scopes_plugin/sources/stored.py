@@ -15,6 +15,8 @@ from tb_scopes_plugin.cache import Cache, once
 from tb_scopes_plugin.limits import Unreadable
 from tb_scopes_plugin.sources import wire
 
+CHANGED = "changed while it was being read; reload"
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -63,9 +65,9 @@ class Copy:
         try:
             stored = _recent.get(self.key, self.reread)
         except (DecodeError, IndexError) as error:
-            raise Unreadable("changed while it was being read; reload") from error
+            raise Unreadable(CHANGED) from error
         if zlib.crc32(stored.graph_def) != self.crc:
-            raise Unreadable("changed while it was being read; reload")
+            raise Unreadable(CHANGED)
         return stored
 
     @once

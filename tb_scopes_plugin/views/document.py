@@ -9,8 +9,6 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from google.protobuf.message import DecodeError
-
 from tb_scopes_plugin.analysis.analysis import Analysis, Evidence
 from tb_scopes_plugin.analysis.summaries import Writing, match_tags
 from tb_scopes_plugin.cache import Cache, once
@@ -59,8 +57,6 @@ class Loaded:
         try:
             with collector_paused():
                 self.analysis = Analysis(build(entry.read()))
-        except DecodeError as error:
-            raise Unreadable("holds a graph that is damaged") from error
         except MemoryError as error:
             raise Unreadable("holds a graph that does not fit in memory") from error
         except Unreadable:
@@ -102,7 +98,7 @@ class Document:
     def captured(self) -> Captured:
         try:
             return parse_capture(self.entry.capture()) if self.entry.capture else Captured()
-        except (Unreadable, DecodeError, IndexError) as error:
+        except Unreadable as error:
             self._side_problems.append(str(error))
             return Captured()
 
@@ -110,8 +106,8 @@ class Document:
     def step_stats(self) -> StepStats:
         try:
             return read_step_stats(self.graph, self.entry.step_stats() if self.entry.step_stats else b"")
-        except (Unreadable, DecodeError):
-            self._side_problems.append("the run's step statistics are damaged")
+        except Unreadable as error:
+            self._side_problems.append(str(error))
             return StepStats({}, {})
 
     @property

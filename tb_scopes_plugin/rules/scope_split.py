@@ -56,9 +56,9 @@ def _has_extra_scopes(home: str, declared_in: str) -> bool:
     """The ops' scope has all the parts of the variable's, and name scopes in between."""
     if inside(home, declared_in):
         return False
-    parts = iter(part.rstrip("0123456789_") for part in home.split("/"))
-    wanted = [part.rstrip("0123456789_") for part in declared_in.split("/")]
-    return home.count("/") > declared_in.count("/") and all(part in parts for part in wanted)
+    parts, wanted = ([part.rstrip("0123456789_") for part in scope.split("/")] for scope in (home, declared_in))
+    remaining = iter(parts)
+    return parts[: len(wanted)] != wanted and all(part in remaining for part in wanted)
 
 
 RULE = Rule("scope-split", NOTE, check)

@@ -8,7 +8,7 @@ from tb_scopes_plugin.views.scope import find_item
 
 
 def outline_json(document: Document, view: str, path: str, depth: int | None, everything: bool) -> list[Json]:
-    """Parents first. Without `everything`, only the model's scopes and variables."""
+    """Parents first. Without `everything`, only the model's variables and the scopes down to and beside them."""
     tree = document.loaded.tree(view)
     rows = []
     pending = [(child, 0) for child in reversed(tree.children(find_item(tree, path)))]
@@ -34,6 +34,7 @@ def outline_json(document: Document, view: str, path: str, depth: int | None, ev
                     "shared": bool(variable and variable.shared),
                 }
             )
-        if is_group or depth is None or level + 1 < depth:
+        goes_deeper = (depth is None or level + 1 < depth) and (everything or tree.is_variable[item.nodes].any())
+        if is_group or goes_deeper:
             pending += [(child, level + (not is_group)) for child in reversed(tree.children(item))]
     return rows

@@ -30,22 +30,21 @@ class Index:
             while scope and scope not in of_model:
                 of_model.add(scope)
                 scope = places.parents[scope]
-        nodes: list[int] = np.lexsort((~tree.is_variable, ~is_model)).tolist()
-        model_count = int(is_model.sum())
-        self.subjects: list[int | str] = [
-            *(scope for scope in places.parents if scope in of_model),
-            *nodes[:model_count],
-            *(scope for scope in places.parents if scope not in of_model),
-            *nodes[model_count:],
-        ]
+        order = np.lexsort((~tree.is_variable, ~is_model))
+        model, rest = order[: is_model.sum()].tolist(), order[is_model.sum() :].tolist()
+        first = [scope for scope in places.parents if scope in of_model]
+        later = [scope for scope in places.parents if scope not in of_model]
+        self.subjects: list[int | str] = [*first, *model, *later, *rest]
+        self.position = np.zeros(len(order), dtype=np.int64)
+        self.position[order] = np.arange(len(order)) + len(first) + len(later) * ~is_model[order]
         names = list(analysis.graph.names)
         for variable in analysis.variables.values():
             names[variable.node] = variable.name
-        lines = [subject if isinstance(subject, str) else names[subject] for subject in self.subjects]
+        lines = [*first, *map(names.__getitem__, model), *later, *map(names.__getitem__, rest)]
         self.blocks = [_block(lines[at : at + _LINES_AT_ONCE]) for at in range(0, len(lines), _LINES_AT_ONCE)]
-        self.position = np.zeros(len(names), dtype=np.int64)
-        self.position[nodes] = [at for at, subject in enumerate(self.subjects) if isinstance(subject, int)]
-        self.variable_paths = {node: tree.path_of(node).lower().encode() for node in analysis.variables}
+        self.variable_paths = {
+            node: places.path[node].lower().encode() for node in analysis.variables if node in places.path
+        }
 
 
 def _block(lines: list[str]) -> bytes:
@@ -78,7 +77,7 @@ def _matching_lines(blocks: list[bytes], find: Finder) -> Iterator[int]:
 
 def search_json(document: Document, view: str, text: str, is_regex: bool, page: Page) -> Json:
     tree, graph = document.loaded.tree(view), document.graph
-    index = search_index(document, view)
+    index: Index = document.loaded.derived.get(("search", view), lambda: Index(tree))
     find = _finder(text, is_regex)
     found = set(islice(_matching_lines(index.blocks, find), _MOST_MATCHES + 1)) if text else set()
     if text:
@@ -101,8 +100,3 @@ def search_json(document: Document, view: str, text: str, is_regex: bool, page: 
         }
 
     return {**page.of("matches", sorted(found)[:_MOST_MATCHES], encode), "truncated": len(found) > _MOST_MATCHES}
-
-
-def search_index(document: Document, view: str) -> Index:
-    index: Index = document.loaded.derived.get(("search", view), lambda: Index(document.loaded.tree(view)))
-    return index

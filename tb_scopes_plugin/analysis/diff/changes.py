@@ -138,17 +138,21 @@ def _summaries(before: Analysis, after: Analysis, nodes: dict[int, int], carried
         del unmatched[new_name]
         if new_name != name and source not in carried:
             yield Change("renamed", "summary", name, new_name, node=new.node)
-        facts: list[tuple[str, object, object]] = [("type", old.type, new.type)]
-        facts += [("tag", old.tag, new.tag)] if new_name == name else []
-        facts += [
-            ("collections", old.collections, new.collections),
-            ("merged", bool(old.merged_by), bool(new.merged_by)),
-        ]
-        details = [f"{what} {was} → {now}" for what, was, now in facts if was != now and None not in (was, now)]
+        was, now = _facts(old), _facts(new)
+        keys = [key for key in was if key in now and was[key] != now[key] and (key != "tag" or new_name == name)]
+        details = [f"{key} {was[key]} → {now[key]}" for key in keys]
         if details:
             yield Change("changed", "summary", name, new_name, "; ".join(details), node=new.node)
     for name, new in unmatched.items():
         yield Change("added", "summary", None, name, new.type, node=new.node)
+
+
+def _facts(summary: Summary) -> dict[str, str]:
+    """Those that the log holds."""
+    facts = {"type": summary.type, "tag": summary.tag, "merged": "yes" if summary.merged_by else "no"}
+    if summary.collections is not None:
+        facts["collections"] = ", ".join(summary.collections) or "none"
+    return {key: value for key, value in facts.items() if value is not None}
 
 
 def _bookkeeping(before: Analysis, after: Analysis, nothing_else: bool) -> Iterator[Change]:

@@ -1,0 +1,33 @@
+"""Writes docs/rules/ from the rules' docstrings: `python -m docs.write_rules`."""
+
+from pathlib import Path
+
+from tb_scopes_plugin.rules import all_rules
+
+DIRECTORY = Path(__file__).parent / "rules"
+_MARK = "<!-- Generated from tb_scopes_plugin/rules/ by `python -m docs.write_rules`. -->"
+_INTRODUCTION = """\
+An **error** is certain, a **warning** is likely, and a **note** explains something harmless. One cause gives one
+finding, however many nodes it touches. Findings appear in the tab, in `tb-scopes check` and on the `findings` route.
+
+The rules read TensorFlow op graphs; Keras JSON and PyTorch graphs get none. A graph shows what had been built when it
+was logged, so an initializer or a Saver made later is not seen. The examples use `import tensorflow.compat.v1 as tf`.
+"""
+
+
+def pages() -> dict[str, str]:
+    found, rows = {}, []
+    for rule in all_rules():
+        summary, _, rest = rule.doc.partition("\n\n")
+        found[f"{rule.name}.md"] = f"{_MARK}\n\n# `{rule.name}` ({rule.severity})\n\n{summary}\n\n{rest}"
+        rows.append(f"| [`{rule.name}`]({rule.name}.md) | {rule.severity} | {summary} |\n")
+    table = "| Rule | Level | What it sees |\n|---|---|---|\n" + "".join(rows)
+    return {**found, "README.md": f"{_MARK}\n\n# Findings\n\n{_INTRODUCTION}\n{table}"}
+
+
+if __name__ == "__main__":
+    DIRECTORY.mkdir(exist_ok=True)
+    for stale in DIRECTORY.glob("*.md"):
+        stale.unlink()
+    for name, text in pages().items():
+        (DIRECTORY / name).write_text(text, encoding="utf-8")

@@ -33,7 +33,7 @@ export function Welcome() {
       <p>Log one and press TensorBoard's reload button, or drop a .pb, .pbtxt, .meta or event file on this page.</p>
       <pre>{HOW_TO_LOG}</pre>
       <OpenFile />
-      <Section title="Problems" count={list.problems.length}>
+      <Section title="Problems" count={list.problem_count}>
         <Problems problems={list.problems} />
       </Section>
     </Message>

@@ -41,7 +41,9 @@ export interface Entry {
 
 export interface Catalog extends Paged<"graphs", Entry> {
   default: Entry | null;
+  /** The first of `problem_count`. */
   problems: Problem[];
+  problem_count: number;
   checkpoints: { id: string; run: string; file: string }[];
   scan: { done: boolean; runs_done: number; runs_total: number; bytes_done: number; bytes_total: number };
 }

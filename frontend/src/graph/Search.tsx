@@ -34,7 +34,9 @@ export function Search() {
   const q = useDebounced(text, 30);
   const valid = !regex || isPattern(q);
   const params = { view: view.value, q, regex: Number(regex), limit: SHOWN };
-  const { data, error, loading } = useReply<Paged<"matches", Match>>(q && valid ? { route: "search", params } : null);
+  const { data, error, loading } = useReply<Paged<"matches", Match> & { truncated: boolean }>(
+    q && valid ? { route: "search", params } : null,
+  );
   const matches = data?.matches ?? [];
   const current = !loading && q === text;
   const listed = open && text !== "";
@@ -64,7 +66,10 @@ export function Search() {
     setOpen(event.key !== "Escape");
   };
   const total = data?.total ?? 0;
-  const count = total > SHOWN ? `First ${SHOWN} of ${formatNumber(total)} matches` : plural(total, "match", "matches");
+  const count =
+    total > SHOWN
+      ? `First ${SHOWN} of ${formatNumber(total)}${data?.truncated ? " or more" : ""} matches`
+      : plural(total, "match", "matches");
   const status = valid ? (error ?? (data ? count : "Searching…")) : "Not a complete regular expression";
 
   return (

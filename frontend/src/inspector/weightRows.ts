@@ -11,7 +11,10 @@ export function weightRows(weights: Weights): [string, ComponentChildren][] {
     ["Parameters", boundedTotal(parameters, weights, formatNumber)],
     ["Size", boundedTotal(bytes, weights, formatBytes)],
     ["Not trainable", frozen > 0 && formatNumber(frozen)],
-    ["In slots", slot_parameters > 0 && `${formatNumber(slot_parameters)} (${formatBytes(slot_bytes)})`],
+    [
+      "Slots and optimizer state",
+      slot_parameters > 0 && `${formatNumber(slot_parameters)} (${formatBytes(slot_bytes)})`,
+    ],
     ["Size not logged", unknown > 0 && `${formatNumber(unknown)} of its variables or layers`],
   ];
 }

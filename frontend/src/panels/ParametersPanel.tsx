@@ -79,7 +79,7 @@ export function ParametersPanel() {
           <thead>
             <tr>
               <th scope="col">Shared variables count once</th>
-              {["Parameters", "Size", "Frozen", "Slots, apart"].map((title) => (
+              {["Parameters", "Size", "Frozen", "Slots and state"].map((title) => (
                 <th key={title} scope="col" class="numeric">
                   {title}
                 </th>

@@ -86,7 +86,7 @@ export function Picker() {
       {!list.scan.done && <ScanProgress scan={list.scan} />}
       {list.problems.length > 0 && (
         <details class="unread">
-          <summary>{plural(list.problems.length, "problem")} reading files</summary>
+          <summary>{plural(list.problem_count, "problem")} reading files</summary>
           <Problems problems={list.problems} />
         </details>
       )}

@@ -88,11 +88,16 @@ export async function refreshCatalog(): Promise<void> {
 export async function upload(file: File): Promise<void> {
   uploading.value = file.name;
   try {
-    const { graphs } = await request<{ graphs: Entry[] }>({ route: "upload", params: { name: file.name }, body: file });
+    const { graphs, problems } = await request<Pick<Catalog, "graphs" | "problems">>({
+      route: "upload",
+      params: { name: file.name },
+      body: file,
+    });
     const newest = graphs[0] && newestOf(graphs, graphs[0].run);
-    if (!newest) throw new Error("It holds no graph.");
+    if (!newest) throw new Error(problems[0]?.message ?? "It holds no graph.");
     chooseGraph(newest);
     tab.value = "Graph";
+    if (problems[0]) notice.value = `Part of ${file.name} could not be read. ${problems[0].message}`;
     void refreshCatalog();
   } catch (error) {
     notice.value = `Could not open ${file.name}. ${messageOf(error)}`;

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from typing import Any, Generic, TypeVar
 
 V = TypeVar("V")
@@ -38,6 +38,11 @@ class Cache(Generic[V]):
             self._values[key] = value, weight
             while self._weight > self._capacity and len(self._values) > 1:
                 self._weight -= self._values.popitem(last=False)[1][1]
+
+    def keep_only(self, keys: Container[Hashable]) -> None:
+        with self._lock:
+            for key in [key for key in self._values if key not in keys]:
+                self._weight -= self._values.pop(key)[1]
 
     def get(self, key: Hashable, compute: Callable[[], V]) -> V:
         with self._lock:

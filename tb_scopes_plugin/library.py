@@ -21,7 +21,7 @@ from tb_scopes_plugin.views.overview import entry_json
 from tb_scopes_plugin.views.paging import Page
 from tb_scopes_plugin.views.scope import scope_json
 
-_KEPT_NODES = 1_200_000
+_KEPT_BYTES = 2 * 2**30
 _LARGEST_PREPARED = 400_000  # nobody has asked for it yet, so it should not take gigabytes
 _MOST_PROBLEMS = 200
 _MOST_CHECKPOINTS = 200
@@ -32,9 +32,7 @@ class Library:
         self._directory = LogDirectory(roots)
         self.scanner = Scanner(self._directory)
         self.uploads = Uploads()
-        self._loaded: Cache[tuple[Loaded, Cache[Document]]] = Cache(
-            _KEPT_NODES, lambda kept: len(kept[0].analysis.graph) + 20_000
-        )
+        self._loaded: Cache[tuple[Loaded, Cache[Document]]] = Cache(_KEPT_BYTES, lambda kept: kept[0].footprint)
         self._checkpoints: Cache[Mapping[str, tuple[int, ...]]] = Cache(4)
         self._load_problems: dict[object, list[Problem]] = {}  # by the key of the copy that was loaded
         self._preparing = threading.Lock()
@@ -70,6 +68,7 @@ class Library:
         done = self.scanner.done  # before the lists, so that they are never older than it says
         runs, default, entries = directory.runs, directory.default(), directory.entries + self.uploads.entries
         keys = {entry.main.key for entry in entries}
+        self._loaded.keep_only(keys)
         self._load_problems = {key: found for key, found in self._load_problems.copy().items() if key in keys}
         problems = directory.problems + [problem for found in self._load_problems.copy().values() for problem in found]
         events = [file for run in runs for file in run.event_files.values()]

@@ -6,7 +6,7 @@ import gzip
 import json
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -53,11 +53,13 @@ def _upload(library: Library, given: Parameters) -> Json:
         raise BadRequest("POST the file as the request's body.")
     name = given.text("name", "upload")
     try:
-        entries, damage = library.uploads.add(name, given.body(limits.UPLOAD_BYTES))
+        entries, problems = library.uploads.add(name, given.body(limits.UPLOAD_BYTES))
     except Unreadable as error:
         raise Unreadable(f"{name}: {error}") from error
-    problems = [{"file": name, "message": damage}] if damage else []
-    return {"graphs": [overview.entry_json(entry) for entry in entries], "problems": problems}
+    return {
+        "graphs": [overview.entry_json(entry) for entry in entries],
+        "problems": [asdict(problem) for problem in problems],
+    }
 
 
 def _graph(library: Library, document: Document, given: Parameters) -> Json:

@@ -132,6 +132,20 @@ def test_an_upload_is_kept_in_memory_only(tmp_path, monkeypatch):
     assert "over the limit" in server.get("upload", 413, data=b"x" * 11)["error"]
 
 
+def test_an_uploaded_event_file_is_read_like_one_on_disk(tmp_path):
+    server, (file,) = Server(tmp_path), (DEMO / "10_shape_clash_captured").iterdir()
+    reply = server.get("upload", data=file.read_bytes() + b"garbage" * 9, name="events")
+    assert "not a record" in reply["problems"][0]["message"]
+    assert server.get("explain", graph=reply["graphs"][0]["id"])["kind"] == "share-variable"
+
+
+def test_uploads_of_the_same_bytes_in_another_order_stay_distinct(tmp_path):
+    server = Server(tmp_path)
+    for order in ("ab", "ba"):
+        server.get("upload", data=graph_def(("a", "Const"), ("b", "Const"), ("c", "Sub", *order)).SerializeToString())
+    assert len({entry["id"] for entry in server.get("graphs")["graphs"]}) == 2
+
+
 def test_a_graph_is_analysed_once_however_many_ask(tmp_path, monkeypatch):
     loads, original = [], library.Loaded
     monkeypatch.setattr(library, "Loaded", lambda entry: loads.append(entry) or original(entry))

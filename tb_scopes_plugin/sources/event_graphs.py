@@ -54,7 +54,7 @@ def _traced_functions(data: bytes, tag: str) -> list[Stored]:
 
 def _is_eager_op(graph: Any) -> bool:
     """TensorFlow runs an eager op as a function of that op alone, named after its type, and traces that too."""
-    ops = [node for node in graph.node if node.op not in ("_Arg", "_Retval")]
+    ops = [node for node in graph.node if node.op not in ("_Arg", "_Retval", "_DeviceArg", "_DeviceRetval")]
     if len(ops) != 1:
         return not ops
     named_by_caller = any("_user_specified_name" in node.attr for node in graph.node)

@@ -51,7 +51,7 @@ class Series:
 class EventFile:
     """What has been read of the file so far. `path` opens it; `name` is what people are shown."""
 
-    def __init__(self, path: str, name: str) -> None:
+    def __init__(self, path: files.Source, name: str) -> None:
         self.path, self.name = path, name
         self.stamp = files.Stamp(0)
         self._forget()

@@ -11,6 +11,8 @@ from typing import Any
 
 from tb_scopes_plugin.limits import Unreadable
 
+Source = str | bytes  # a path, or the content of a file that is only in memory
+
 
 @dataclass(frozen=True)
 class Stamp:
@@ -55,7 +57,9 @@ def exists(path: str) -> bool:
         return bool(_gfile(path).exists(path)) if is_remote(path) else os.path.lexists(path)
 
 
-def stamp(path: str) -> Stamp:
+def stamp(path: Source) -> Stamp:
+    if isinstance(path, bytes):
+        return Stamp(len(path))
     with _explained():
         if is_remote(path):
             return Stamp(_gfile(path).stat(path).length)
@@ -65,10 +69,12 @@ def stamp(path: str) -> Stamp:
     return Stamp(found.st_size, found.st_mtime, found.st_ino)
 
 
-def read(path: str, offset: int, size: int) -> bytes:
+def read(path: Source, offset: int, size: int) -> bytes:
     """Up to `size` bytes. Callers take `size` from the file's stamp, never from a length field alone."""
     if size <= 0:
         return b""
+    if isinstance(path, bytes):
+        return path[offset : offset + size]
     with _explained():
         if not is_remote(path):
             with open(path, "rb") as file:

@@ -61,8 +61,8 @@ class LogDirectory:
             if not run.visited:
                 return None
             drawable = [entry for entry in reversed(run.entries) if entry.first.node_count]
-            if drawable:
-                return max(drawable, key=lambda entry: entry.copies[-1].order)
+            if drawable:  # of the functions in one trace, the largest
+                return max(drawable, key=lambda entry: (entry.copies[-1].order, entry.first.node_count))
         return next(iter(self.entries), None)
 
     def scan(self) -> Iterator[None]:

@@ -32,7 +32,7 @@ def is_model_file(name: str) -> bool:
 class ModelFile:
     """A file that is read whole, and again whenever it changes."""
 
-    def __init__(self, path: str, name: str, asked_for: bool = False) -> None:
+    def __init__(self, path: files.Source, name: str, asked_for: bool = False) -> None:
         self.path, self.name = path, name
         self._asked_for = asked_for
         self.stamp = files.Stamp(-1)
@@ -67,7 +67,7 @@ class ModelFile:
         return parse(_read_whole(self.path, files.stamp(self.path).size), self.name)[0][position]
 
 
-def _read_whole(path: str, size: int) -> bytes:
+def _read_whole(path: files.Source, size: int) -> bytes:
     """Of a large file that is plainly no graph, only the head."""
     if size > limits.TEXT_BYTES:
         head = files.read(path, 0, _HEAD)

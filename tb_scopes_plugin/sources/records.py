@@ -45,7 +45,7 @@ def length_in(header: bytes) -> int | None:
 class _Window:
     """Reads ahead, so that small records cost no call to the file system each."""
 
-    def __init__(self, path: str, size: int) -> None:
+    def __init__(self, path: files.Source, size: int) -> None:
         self._path, self._size = path, size
         self._start, self._data = 0, b""
 
@@ -57,7 +57,7 @@ class _Window:
         return self._data[offset - self._start : offset - self._start + count]
 
 
-def read_records(path: str, offset: int, size: int) -> Iterator[Record]:
+def read_records(path: files.Source, offset: int, size: int) -> Iterator[Record]:
     """The whole records between `offset` and `size`. A cut-off last one is left for a later call."""
     window = _Window(path, size)
     while offset + HEADER <= size:

@@ -64,6 +64,8 @@ class Loaded:
         except Exception as error:  # one odd graph must not take the others down
             logging.getLogger(__name__).debug("Analysing %s failed", entry.main.file, exc_info=True)
             raise Unreadable(f"holds a graph that Scopes failed on ({type(error).__name__}: {error})") from error
+        # An estimate in bytes, with both views open. No graph counts as free, so their number is bounded too.
+        self.footprint = entry.main.fingerprint[0] + 1500 * len(self.analysis.graph) + 16 * 2**20
         self._trees: Cache[Tree] = Cache(2)
         self.derived: Cache[Any] = Cache(16)  # what a view works out once and serves in pieces
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
@@ -24,7 +25,9 @@ def read_all(path: str) -> LogDirectory:
 
 def documents(entries: Iterable[Entry], problems: list[Problem]) -> Iterator[Document]:
     """One at a time, so that only one is in memory. Adds what goes wrong to `problems`."""
-    for entry in entries:
+    for number, entry in enumerate(entries):
+        if number:
+            gc.collect(0)  # the command runs with the collector paused
         try:
             document = Document(entry, Loaded(entry))
         except Unreadable as error:

@@ -131,4 +131,8 @@ def diff(reply: Json) -> Iterator[str]:
         for change in reply["changes"]
     ]
     yield from _table(rows) if rows else ["  No differences."]
-    yield "  Parameters: {before:,} → {after:,} ({change:+,})".format(**reply["parameters"])
+    totals = "{before:,} → {after:,} ({change:+,})".format(**reply["parameters"])
+    if reply["sizes_known"]:
+        yield f"  Parameters: {totals}"
+    else:
+        yield f"  Parameters: {totals} of those known" if any(reply["parameters"].values()) else "  Parameters: unknown"

@@ -68,6 +68,12 @@ def two_graphs():
     tf.add(features(), stale)
 
 
+def two_graphs_in_a_group():
+    with tf.Graph().as_default():
+        stale = tf.no_op("stale")
+    tf.group(tf.no_op("x"), stale)
+
+
 def initializer_too_early():
     init = tf.variables_initializer([tf.Variable(1.0, name="early")], name="init")
     late = tf.Variable(1.0, name="late")
@@ -94,6 +100,7 @@ ERRORS = [
     (optimizer_under_reuse, "variable-missing", ["slot of dense/kernel"]),
     (stale_placeholder, "unfed-placeholder", ["Merge/MergeSummary cannot run", "a later x_1"]),
     (two_graphs, "different-graphs", ["x is in this graph and stale is not"]),
+    (two_graphs_in_a_group, "different-graphs", ["x is in this graph and stale is not"]),
     (initializer_too_early, "uninitialized", ["made after the initializer op init"]),
     (local_variable, "uninitialized", ["local variable"]),
 ]

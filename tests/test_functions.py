@@ -68,29 +68,48 @@ def test_a_trace_gives_the_function_and_not_the_eager_ops_around_it(tmp_path):
 def test_a_saved_model_keeps_its_own_names_and_says_what_is_trainable(tmp_path):
     model = Model()
     model.steps = tf.Variable(0, trainable=False, name="steps")
-    tf.saved_model.save(model, str(tmp_path), model.__call__)
+    tf.saved_model.save(model, str(tmp_path), {"serve": model.__call__, "serving_default": model.__call__})
     graph = only_graph(tmp_path)
     assert [row for row in summary_of(graph) if row[0] != "steps"] == EXPECTED
     assert {v["name"] for v in graph["variables"] if v["trainable"] is False} == {"steps"}
     assert set(graph["signatures"]["serving_default"]["inputs"]) == {"x", "n"}
 
 
-@pytest.mark.parametrize("optimizer", ["Adam", "RMSprop", "Adagrad", "AdamW", "Nadam", "Lion"])
-def test_a_keras_3_train_step_tells_weights_from_slots(tmp_path, optimizer):
+@pytest.mark.parametrize(
+    ("optimizer", "options"),
+    [
+        *((name, {}) for name in ("Adam", "Adagrad", "AdamW", "Nadam", "Lion")),
+        ("Adam", {"amsgrad": True}),
+        ("SGD", {"use_ema": True}),
+        ("RMSprop", {"centered": True, "momentum": 0.5}),
+    ],
+)
+def test_a_keras_3_train_step_tells_weights_from_slots(tmp_path, optimizer, options):
     import keras
 
     layers = [keras.layers.Embedding(9, 4), keras.layers.GRU(3), keras.layers.BatchNormalization()]
-    model = keras.Sequential([keras.Input([5], dtype="int32"), *layers, keras.layers.Dense(2)])
-    model.compile(getattr(keras.optimizers, optimizer)(), "mse")
+    model = keras.Sequential(
+        [keras.Input([5], dtype="int32"), *layers, keras.layers.Dropout(0.1), keras.layers.Dense(2)]
+    )
+    model.compile(getattr(keras.optimizers, optimizer)(**options), "mse")
     with tf.summary.create_file_writer(str(tmp_path)).as_default():
         data = tf.ones([2, 5], tf.int32), tf.ones([2, 2])
         tf.summary.graph(tf.function(model.train_step).get_concrete_function(data).graph)
     graph, server = only_graph(tmp_path), Server(tmp_path)
     assert server.get("graph", graph=graph["id"])["weights"]["parameters"] == model.count_params()
     assert sum(v["trainable"] is True for v in graph["variables"]) == len(model.trainable_variables)
+    assert not any(variable["shared"] for variable in graph["variables"])
     slots = [variable for variable in model.optimizer.variables if len(variable.shape)]
     assert sum(v["slot_of"] is not None for v in graph["variables"]) == len(slots)
     assert [finding for finding in graph["findings"] if finding["severity"] != "note"] == []
+
+
+def test_unnamed_variables_of_a_saved_model_keep_their_trainable_flags(tmp_path):
+    module = tf.Module()
+    module.trained, module.fixed = tf.Variable([1.0, 2.0]), tf.Variable(3.0, trainable=False)
+    function = tf.function(lambda x: x * module.trained + module.fixed)
+    tf.saved_model.save(module, str(tmp_path), function.get_concrete_function(tf.TensorSpec([2])))
+    assert sorted((v["shape"], v["trainable"]) for v in only_graph(tmp_path)["variables"]) == [([], False), ([2], True)]
 
 
 def test_v2_summary_ops_are_listed(tmp_path):

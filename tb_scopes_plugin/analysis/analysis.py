@@ -28,6 +28,11 @@ class Analysis:
             self.roles[variable.node] = variable.role
 
     @once
+    def is_trained(self) -> bool:
+        """Whether the graph has an optimizer."""
+        return any(variable.optimized for variable in self.variables.values())
+
+    @once
     def summaries(self) -> list[Summary]:
         return find_summaries(self.graph)
 

@@ -24,7 +24,7 @@ def name_variables(
         if stem is None and variable in slots:
             stem = names[slots[variable]] + "/slot"
         elif stem is None:
-            scope = _CONTROL_FLOW.sub("", taking_scope(graph, flows, variable, uses[variable], stored=True)).lstrip("/")
+            scope = _CONTROL_FLOW.sub("", _layer(graph, flows, variable, uses[variable])).lstrip("/")
             word = _word(graph, flows, variable, uses[variable])
             if scope.endswith("/batchnorm") and uses[variable]:  # the unfused form, spelled out in ops
                 scope, word = (
@@ -43,16 +43,26 @@ def name_variables(
     return names
 
 
-def taking_scope(graph: Graph, flows: Flows, variable: int, uses: list[int], stored: bool = False) -> str:
+def first_taker(flows: Flows, variable: int, uses: list[int]) -> int:
     flow = flows.of[variable]
-    node = uses[0] if uses else min([*flow.takers, *flow.writes], default=variable)
-    return scope_of(graph.stored_name(node) if stored else graph.names[node])
+    return uses[0] if uses else min([*flow.takers, *flow.writes], default=variable)
+
+
+def _layer(graph: Graph, flows: Flows, variable: int, uses: list[int]) -> str:
+    """Names inside a loop repeat the scopes around it; those inside a called function start afresh."""
+    node = first_taker(flows, variable, uses)
+    scope, body = scope_of(graph.stored_name(node)), graph.bodies.get(node)
+    while body:
+        if body.part == "f":
+            scope = f"{scope_of(graph.stored_name(body.call))}/{scope}".strip("/")
+        body = graph.bodies.get(body.call)
+    return scope.removesuffix("/Cast").removesuffix("/BiasAdd").removesuffix("/MatMul")
 
 
 def _word(graph: Graph, flows: Flows, variable: int, uses: list[int]) -> str:
     for use in uses[:4]:
         carrier = flows.of[variable].takers[use]
-        if graph.ops[use] == "Cast" and graph.consumers[use]:
+        if graph.ops[use] in ("Cast", "Reshape") and graph.consumers[use]:
             carrier, use = use, graph.consumers[use][0]
         word = ops.WEIGHT_NAMES.get((graph.ops[use], graph.inputs[use].index(carrier)))
         if word:

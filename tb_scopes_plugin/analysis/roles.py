@@ -15,6 +15,7 @@ from tb_scopes_plugin.analysis import anchors
 from tb_scopes_plugin.analysis.flows import Flows
 from tb_scopes_plugin.analysis.gradients import Gradients
 from tb_scopes_plugin.analysis.penalties import find_penalties
+from tb_scopes_plugin.analysis.probes import find_probes
 from tb_scopes_plugin.analysis.walk import reach, upstream
 from tb_scopes_plugin.analysis.writes import Writes
 from tb_scopes_plugin.graph import ops
@@ -86,6 +87,7 @@ def _certain_bookkeeping(graph: Graph, flows: Flows, gradients: Gradients, write
     for role, nodes in claims:
         roles.update(dict.fromkeys(nodes, role))
     roles.update(dict.fromkeys(find_penalties(graph, flows, roles), PENALTY))
+    roles.update(dict.fromkeys(find_probes(graph, flows, roles), PLUMBING))
     return roles
 
 

@@ -12,6 +12,7 @@ from tb_scopes_plugin.graph.model import Graph, inside, scope_of
 
 _MOST_COMPARED = 24
 _DEEPEST = 64
+_SIGNATURE = -1  # a SavedModel's signatures are alternatives, like branches
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ def setting_of(graph: Graph, use: int, carrier: int) -> Setting:
             branches[body.call] = body.part
         elif graph.ops[body.call] in ops.LOOPS and frame is None:
             frame = graph.names[body.call]
+        elif graph.signatures and body.call not in graph.bodies:
+            branches[_SIGNATURE] = body.call
         body = graph.bodies.get(body.call)
     return Setting(branches, frame)
 
@@ -94,6 +97,11 @@ def _are_alternatives(graph: Graph, a: int, b: int, settings: dict[int, Setting]
             # Keras computes the training branch of a layer outside the `cond` that picks it.
             cond = graph.names[choice] if choice in graph.calls else scope_of(graph.names[choice])
             layer = scope_of(cond)
-            if layer and not settings[other].branches and scope_of(scope_of(graph.names[other])) == layer:
+            if (
+                choice != _SIGNATURE
+                and layer
+                and not settings[other].branches
+                and scope_of(scope_of(graph.names[other])) == layer
+            ):
                 return graph.ops[a] not in ops.APPLIES_WEIGHTS
     return False

@@ -10,6 +10,7 @@ from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.graph.model import Graph
 
 _LARGEST_UPDATE = 200
+_LARGEST_AVERAGE = 16
 
 
 def find_slots(
@@ -23,9 +24,14 @@ def find_slots(
         for slot in refs[1:]:
             if slot is not None and refs[0] is not None:
                 shadowed.setdefault(slot, set()).add(refs[0])
-    for state in optimized:
-        if not uses[state] and state not in shadowed:
-            shadowed[state] = {v for v in _updated_from(graph, flows, roles, state) if uses[v] and v in optimized}
+    # One slot may feed another before the variable, as the second moment feeds its maximum in AMSGrad.
+    feeds = {
+        state: _updated_from(graph, flows, roles, state) for state in optimized - shadowed.keys() if not uses[state]
+    }
+    for state in feeds:
+        reached = reach([state], lambda slot: feeds.get(slot, ()), most=_LARGEST_UPDATE)
+        found = {v for v in reached if uses[v] and v in optimized}
+        shadowed[state] = found or {v for v in _written_from(graph, flows, writes, state) if uses[v] and v in optimized}
     for running in writes.running:
         if running.variable not in shadowed and _is_shadow(graph, running, uses):
             shadowed[running.variable] = {
@@ -46,6 +52,18 @@ def _updated_from(graph: Graph, flows: Flows, roles: list[str], state: int) -> s
     nodes = reach(starts, graph.consumers.__getitem__, lambda node: roles[node] == OPTIMIZER, _LARGEST_UPDATE)
     targets = [graph.inputs[node][0] for node in nodes if graph.ops[node] in ops.WRITES]
     return {flows.variable_at[target] for target in targets if target in flows.variable_at}
+
+
+def _written_from(graph: Graph, flows: Flows, writes: Writes, state: int) -> set[int]:
+    """The variables of its own shape that go straight into a variable's updates, as into an optimizer's average."""
+
+    def operands(node: int) -> list[int]:
+        is_arithmetic = graph.ops[node] in ops.ARITHMETIC and node not in flows.variable_at
+        return graph.inputs[node] if is_arithmetic or graph.ops[node] in ops.WRITES else []
+
+    cone = reach(writes.updates[state], operands, most=_LARGEST_AVERAGE)
+    found = {flows.variable_at[node] for node in cone if node in flows.variable_at}
+    return {variable for variable in found if graph.declared[variable].shape == graph.declared[state].shape}
 
 
 def _is_shadow(graph: Graph, update: RunningUpdate, uses: dict[int, list[int]]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tb_scopes_plugin.analysis.flows import Flows
 from tb_scopes_plugin.analysis.gradients import Gradients
-from tb_scopes_plugin.analysis.naming import name_variables, taking_scope
+from tb_scopes_plugin.analysis.naming import first_taker, name_variables
 from tb_scopes_plugin.analysis.roles import MODEL, OPTIMIZER, SAVE
 from tb_scopes_plugin.analysis.sharing import is_shared
 from tb_scopes_plugin.analysis.slots import find_slots
@@ -15,6 +15,7 @@ from tb_scopes_plugin.analysis.writes import Writes
 from tb_scopes_plugin.graph import ops, values
 from tb_scopes_plugin.graph.model import Graph, scope_of
 
+_REPLICA = re.compile(r"(^|/)replica_[1-9]\d*(/|$)")
 _UPDATE_SCOPES = re.compile(r"(/(cond(_\d+)?|AssignMovingAvg(_\d+)?)(/.*)?)$")
 
 
@@ -36,11 +37,7 @@ class Variable:
     declared_in: str
     home: str
     role: str
-
-    @property
-    def is_weight(self) -> bool:
-        """Whether it counts among the model's parameters. Slots, step counters and the like do not."""
-        return self.slot_of is None and self.role == MODEL
+    is_weight: bool  # counts among the model's parameters, unlike slots, counters and the copies on further devices
 
     @property
     def bytes(self) -> int | None:
@@ -74,16 +71,25 @@ def couple(graph: Graph, flows: Flows, gradients: Gradients, writes: Writes, rol
     for node, flow in flows.of.items():
         declared, used = graph.declared[node], uses[node]
         trainable = listed.get(node, declared.trainable)
-        inferred = trainable is None and node in optimized and node not in slots
+        updates = writes.updates[node]
+        is_trained = (
+            node in optimized and node not in slots and (bool(used) or any(types[w] in ops.APPLIES for w in updates))
+        )
+        inferred = trainable is None and is_trained
         declared_in = scope_of(declared.name or names[node])
         if used:
-            home = scope_of(names[used[0]])
+            home = _scope_of_use(graph, used[0])
         elif node in statistics:
             home = statistics[node]
         else:
-            home = declared_in if declared.name else taking_scope(graph, flows, node, used)
-        updates = writes.updates[node]
-        is_model = used or node in statistics or (node in optimized and node not in slots)
+            home = declared_in if declared.name else scope_of(names[first_taker(flows, node, used)])
+        role = MODEL
+        if not (used or is_trained or node in statistics):
+            role = _unused_role({roles[other] for other in [*flow.takers, *updates]}, trainable)
+        # A counter, a random seed or a loss scale. Training moves a scalar weight by an increment, or has its name.
+        is_tiny = declared.shape == () or "int" in (declared.dtype or "")
+        is_assigned = declared.name is None and all(types[write] in ops.ASSIGNS for write in updates)
+        is_state = is_tiny and bool(updates) and (not is_trained or is_assigned)
         variables[node] = Variable(
             node,
             called[node],
@@ -100,17 +106,27 @@ def couple(graph: Graph, flows: Flows, gradients: Gradients, writes: Writes, rol
             len(used) > 1 and is_shared(graph, flow, used, state),
             declared_in,
             home,
-            MODEL if is_model else _unused_role({roles[other] for other in [*flow.takers, *updates]}, trainable),
+            role,
+            role == MODEL and node not in slots and not is_state and not _REPLICA.search(declared.name or home),
         )
     # An optimizer may make variables that it never touches, such as Keras's `decay`.
     of_optimizers = {v.declared_in for v in variables.values() if v.role == OPTIMIZER and v.declared_in}
-    of_optimizers -= {v.declared_in for v in variables.values() if v.uses or (v.optimized and v.slot_of is None)}
+    of_optimizers -= {v.declared_in for v in variables.values() if v.uses or (v.optimized and v.is_weight)}
     for variable in variables.values():
         if variable.slot_of is not None and not variable.uses:
             variable.home = variables[variable.slot_of].home
         elif variable.declared_in in of_optimizers and variable.node not in statistics:
-            variable.role = OPTIMIZER
+            variable.role, variable.is_weight = OPTIMIZER, False
     return variables
+
+
+def _scope_of_use(graph: Graph, use: int) -> str:
+    """Mixed precision casts a weight in a scope named after the op that takes it, inside the layer."""
+    scope = scope_of(graph.names[use])
+    if graph.ops[use] == "Cast" and graph.consumers[use]:
+        layer = scope_of(graph.names[graph.consumers[use][0]])
+        return layer if layer and scope_of(scope) == layer else scope
+    return scope
 
 
 def _unused_role(neighbours: set[str], trainable: bool | None) -> str:

@@ -184,7 +184,7 @@ KNOWN: list[tuple[str, Handler]] = [
     (rf"Variable (?P<name>{NAME}) already exists", _exists),
     (rf"Variable (?P<name>{NAME}) does not exist", _does_not_exist),
     (
-        rf"{_TENSOR}(?P<first>{NAME})[:\"'][^\"']{{0,300}}['\"]?[^\"']{{0,300}} must be from the same graph as "
+        rf"{_TENSOR}(?P<first>{NAME})[:\"'](?:(?!{_TENSOR}).){{0,3000}}? must be from the same graph as "
         rf"{_TENSOR}(?P<second>{NAME})",
         _other_graph,
     ),

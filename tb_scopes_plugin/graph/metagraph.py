@@ -76,6 +76,17 @@ def add_object_graph(graph: Graph, meta: Any) -> None:
     named = {at: item.variable.name for at, item in enumerate(objects) if item.WhichOneof("kind") == "variable"}
     counts = Counter(named.values())
     nodes = {at: graph.index[n] for at, n in named.items() if counts[n] == 1 and graph.index.get(n) in graph.declared}
+    # Names need not be unique, but a signature's call takes its function's variables last, in a known order.
+    for call, function in {body.call: body.function for body in graph.bodies.values()}.items():
+        functions = meta.object_graph_def.concrete_functions
+        bound = functions[function].bound_inputs if function in functions else []
+        for at, node in zip(reversed(bound), reversed(graph.inputs[call]), strict=False):
+            if at in named and node in graph.declared:
+                nodes[at] = node
+    if objects and not any(not name.startswith("__") for name in graph.signatures):
+        graph.notes.append(
+            "This SavedModel has no signature, so its graph does not call the model. Save it with `signatures=`."
+        )
     for at, node in nodes.items():
         graph.declared[node] = replace(graph.declared[node], trainable=objects[at].variable.trainable)
     for item in objects:

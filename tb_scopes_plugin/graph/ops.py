@@ -108,7 +108,15 @@ PRODUCTS = CONVOLUTIONS | _set(
 LOOKUPS = _set("Gather GatherV2 ResourceGather")
 BATCH_NORMS = _set("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
 LAYERS = PRODUCTS | POOLS | BATCH_NORMS | {"BiasAdd"}  # certainly the model, unless they belong to a gradient
-APPLIES_WEIGHTS = PRODUCTS | LOOKUPS | {"Transpose"}
+APPLIES_WEIGHTS = (
+    PRODUCTS
+    | LOOKUPS
+    | {"Transpose"}
+    | {
+        f"aten::{name}"
+        for name in _set("linear embedding matmul mm addmm bmm einsum t _convolution conv1d conv2d conv3d")
+    }
+)
 # What a card names to say what a scope does.
 TELLING = (LAYERS - {"BiasAdd"}) | _set(
     "Relu Relu6 LeakyRelu Elu Selu Tanh Sigmoid Softmax LogSoftmax Softplus LRN ResourceGather ArgMax "

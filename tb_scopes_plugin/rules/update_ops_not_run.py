@@ -41,7 +41,7 @@ _NEARBY = 40
 def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
     analysis, graph = evidence.analysis, evidence.analysis.graph
     collection = graph.collections.get("update_ops")
-    if not collection or not any(variable.optimized for variable in analysis.variables.values()):
+    if not collection or not analysis.is_trained:
         return
     members = [node for node in dict.fromkeys(collection.nodes) if node is not None and node not in explained]
     targets = {node: _written_by(analysis, node) for node in members}

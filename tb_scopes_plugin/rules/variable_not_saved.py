@@ -35,7 +35,8 @@ from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, agree, listed
 
 def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
     analysis, graph = evidence.analysis, evidence.analysis.graph
-    saves = graph.of_type(ops.SAVES)
+    # A TF2 SavedModel saves inside a function of its own, from its objects; nobody made a Saver.
+    saves = [node for node in graph.of_type(ops.SAVES) if node not in graph.bodies]
     if not saves:
         return
     saved = saved_variables(analysis)

@@ -40,7 +40,7 @@ _KERAS_TRAINING = re.compile(r"(^|/)training(_\d+)?/")
 def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
     analysis = evidence.analysis
     variables = analysis.variables.values()
-    if not any(variable.optimized for variable in variables) or _is_trained_by_keras(analysis):
+    if not analysis.is_trained or _is_trained_by_keras(analysis):
         return
     nodes = [
         variable.node

@@ -19,21 +19,24 @@ class Diff:
     changes: list[Change]
     before: int  # parameters
     after: int
+    complete: bool  # both logs hold the size of every variable
 
 
 def between_graphs(before: Document, after: Document) -> Diff:
     def work_out() -> Diff:
         with collector_paused():
             changes = compare(before.analysis, after.analysis)
-        return Diff(changes, before.loaded.weights.total["parameters"], after.loaded.weights.total["parameters"])
+        old, new = before.loaded.weights.total, after.loaded.weights.total
+        return Diff(changes, old["parameters"], new["parameters"], not old["unknown"] and not new["unknown"])
 
     diff: Diff = after.loaded.derived.get(("diff", before.entry.main.key), work_out)
     return diff
 
 
 def from_checkpoint(saved: Shapes, after: Document) -> Diff:
-    changes, parameters = compare_checkpoint(saved, after.analysis), after.loaded.weights.total["parameters"]
-    return Diff(changes, parameters - sum(change.parameters for change in changes), parameters)
+    changes, total = compare_checkpoint(saved, after.analysis), after.loaded.weights.total
+    growth = sum(change.parameters for change in changes)
+    return Diff(changes, total["parameters"] - growth, total["parameters"], not total["unknown"])
 
 
 def reversed_diff(diff: Diff) -> Diff:
@@ -43,7 +46,7 @@ def reversed_diff(diff: Diff) -> Diff:
         replace(c, change=opposite.get(c.change, c.change), before=c.after, after=c.before, parameters=-c.parameters)
         for c in diff.changes
     ]
-    return Diff(changes, diff.after, diff.before)
+    return Diff(changes, diff.after, diff.before, diff.complete)
 
 
 def _path(tree: Tree, change: Change) -> str | None:
@@ -62,6 +65,7 @@ def diff_json(document: Document, diff: Diff, page: Page) -> Json:
     return {
         **page.of("changes", diff.changes, encode),
         "parameters": {"before": diff.before, "after": diff.after, "change": diff.after - diff.before},
+        "sizes_known": diff.complete,
         "counts": dict(Counter(change.change for change in diff.changes)),
     }
 

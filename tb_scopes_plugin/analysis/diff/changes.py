@@ -100,6 +100,10 @@ def _differences(
         was, now = before.variables[old.node].trainable, after.variables[new.node].trainable
         if was is not None and now is not None and was != now:
             yield _change("unfrozen" if now else "frozen", old, new)
+        elif None in (was, now) and before.is_trained and after.is_trained:
+            updated = after.variables[new.node].optimized
+            if updated != before.variables[old.node].optimized:
+                yield _change("unfrozen" if updated else "frozen", old, new, "inferred from the optimizer's updates")
     elif old.stem != new.stem:
         details = [f"{old.stem} → {new.stem}"]
     else:

@@ -63,7 +63,7 @@ def outline(analysis: Analysis) -> Unit:
         name, op = analysis.name(node), graph.ops[node]
         label = name.rpartition("/")[2]
         variable = analysis.variables.get(node)
-        if variable and variable.slot_of is None:
+        if variable and variable.slot_of is None and variable.role == MODEL:
             settings = {"shape": values.shape_text(variable.shape), "dtype": str(variable.dtype)}
             unit = Unit("variable", name, label, _SUFFIX.sub("", label), node, settings=settings)
             unit.parameters = (variable.parameters or 0) * variable.is_weight
@@ -83,6 +83,8 @@ def _settings(graph: Graph, node: int) -> dict[str, str]:
     """Attributes, and the constants it takes."""
     attrs = graph.attrs(node)
     settings = {k: values.to_text(v) for k, v in attrs.items() if not k.startswith("_") and k not in _REPEATS_A_NAME}
+    if graph.framework == "pytorch" and (shape := graph.shape(node)):  # all that shows of a layer's width
+        settings["shape"] = values.shape_text((None, *shape[1:]))
     for position, source in enumerate(graph.inputs[node]):
         if graph.ops[source] in _FOLDED and source not in graph.declared:
             settings[f"input {position}"] = ", ".join(

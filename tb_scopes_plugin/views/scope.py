@@ -180,7 +180,7 @@ def _chips(tree: Tree, nodes: Nodes) -> list[Json]:
         )
     if is_sample or len({chip["label"] for chip in chips}) < len(chips):  # say whose `kernel` it is
         for chip in chips:
-            chip["label"] = "/".join(chip["name"].split("/")[-2:])
+            chip["label"] = "/".join(chip["name"].split("/")[-2 - chip["label"].count("/") :])
     return chips
 
 

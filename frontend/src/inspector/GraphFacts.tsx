@@ -33,7 +33,7 @@ export function GraphFacts() {
           ["Once inlined", graph.nodes !== graph.node_count && formatNumber(graph.nodes)],
           ...weightRows(graph.weights),
           ["Summaries", graph.summaries > 0 && formatNumber(graph.summaries)],
-          ["File", <Name key="file" text={graph.file} />],
+          ["File", graph.file.split("/").at(-1)],
         ]}
       />
       <Section title="Findings" count={found?.total ?? 0}>

@@ -21,6 +21,8 @@ interface Change {
 
 interface Diff {
   parameters: { before: number; after: number; change: number };
+  /** `false` when the totals leave out variables whose size was not logged. */
+  sizes_known: boolean;
   counts: Record<string, number>;
 }
 
@@ -63,6 +65,12 @@ const COLUMNS: Column<Change>[] = [
   },
 ];
 
+function parameterChange({ parameters: { before, after, change }, sizes_known }: Diff): string {
+  const totals = `${formatNumber(before)} → ${formatNumber(after)} (${formatChange(change)})`;
+  if (sizes_known) return `Parameters: ${totals}`;
+  return before || after ? `Parameters, of those whose size was logged: ${totals}` : "Parameters: unknown";
+}
+
 function Changes({ baseline, checkpoint }: { baseline: string; checkpoint: boolean }) {
   const query = { route: "diff", params: { against: baseline } };
   const { data } = useReply<Diff>(pageQuery(query));
@@ -71,8 +79,7 @@ function Changes({ baseline, checkpoint }: { baseline: string; checkpoint: boole
     <>
       {data && (
         <p class="call">
-          Parameters: {formatNumber(data.parameters.before)} → {formatNumber(data.parameters.after)}{" "}
-          <b>({formatChange(data.parameters.change)})</b>{" "}
+          {parameterChange(data)}{" "}
           <span class="hint">{counts.map(([change, count]) => `${formatNumber(count)} ${change}`).join(", ")}</span>
         </p>
       )}

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from tb_scopes_plugin.views.item import CONTAINERS, Item
 from tb_scopes_plugin.views.tree import Tree
 
@@ -41,9 +39,8 @@ class _Layers:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         own = [v for v in tree.analysis.variables.values() if v.uses and v.slot_of is None and v.shape != ()]
-        self.is_variable, self.is_use = np.zeros((2, len(tree.heads)), dtype=bool)
-        self.is_variable[[variable.node for variable in own]] = True
-        self.is_use[[use for variable in own for use in variable.uses]] = True
+        self.is_variable = tree.analysis.graph.mask([variable.node for variable in own])
+        self.is_use = tree.analysis.graph.mask([use for variable in own for use in variable.uses])
 
     def variables_in(self, item: Item) -> int:
         return int(self.is_variable[item.nodes].sum())

@@ -9,8 +9,9 @@ import numpy as np
 
 from tb_scopes_plugin.analysis.analysis import Analysis
 from tb_scopes_plugin.analysis.roles import MODEL, ROLES
+from tb_scopes_plugin.analysis.walk import reach
 from tb_scopes_plugin.graph import ops
-from tb_scopes_plugin.views.item import Item
+from tb_scopes_plugin.views.item import Item, holders
 from tb_scopes_plugin.views.places import join
 
 _NUMBER = re.compile(r"_?\d+")
@@ -66,9 +67,7 @@ def _gather_ends(scope: Item, items: list[Item], analysis: Analysis) -> list[Ite
     inputs = {item for item in items if item.kind == "op" and analysis.graph.ops[item.head] in ops.ARGUMENTS}
     if sum(item.kind == "op" for item in items) - len(inputs) < _LEAST_LOOSE:
         return items
-    graph, which = analysis.graph, np.full(len(analysis.graph), -1, dtype=np.int64)
-    for at, item in enumerate(items):
-        which[item.nodes] = at
+    graph, which = analysis.graph, holders(items, len(analysis.graph))
     weights = [v for v in analysis.variables.values() if v.uses and v.shape != ()]
     layers = set(which[[node for v in weights for node in (v.node, *v.uses)]].tolist()) - {-1}
     if not layers or (scope.path and sum(items[at].kind == "scope" for at in layers) < 2):
@@ -78,7 +77,12 @@ def _gather_ends(scope: Item, items: list[Item], analysis: Analysis) -> list[Ite
     edges = np.flatnonzero((source != target) & (source >= 0) & (target >= 0))
     ends = zip(*(column[edges].tolist() for column in (source, target, graph.src, graph.dst)), strict=True)
     pairs = {(a, b) for a, b, src, dst in ends if analysis.roles[src] == analysis.roles[dst] == MODEL}
-    fed, feeding = _reached(layers, pairs), _reached(layers, {(b, a) for a, b in pairs})
+    later: dict[int, list[int]] = {at: [] for at in range(len(items))}
+    earlier: dict[int, list[int]] = {at: [] for at in range(len(items))}
+    for a, b in pairs:
+        later[a].append(b)
+        earlier[b].append(a)
+    fed, feeding = reach(layers, later.__getitem__), reach(layers, earlier.__getitem__)
 
     def gathered(label: str, places: set[int]) -> list[Item]:
         members = [items[at] for at in sorted(places) if items[at] not in inputs]
@@ -89,18 +93,6 @@ def _gather_ends(scope: Item, items: list[Item], analysis: Analysis) -> list[Ite
     middle = [items[at] for at in sorted(feeding & fed) if items[at] not in inputs]
     first = [item for item in items if item in inputs]
     return [*first, *gathered("before the layers", before), *middle, *gathered("after the layers", after)]
-
-
-def _reached(starts: set[int], pairs: set[tuple[int, int]]) -> set[int]:
-    following: dict[int, list[int]] = {}
-    for source, target in pairs:
-        following.setdefault(source, []).append(target)
-    reached, pending = set(starts), list(starts)
-    while pending:
-        fresh = set(following.get(pending.pop(), ())) - reached
-        reached |= fresh
-        pending += fresh
-    return reached
 
 
 def _span(items: list[Item]) -> str:
@@ -147,19 +139,3 @@ def _sections(scope: Item, items: list[Item]) -> list[Item]:
         items = [_group(scope, "section", _span(part), part) if len(part) > 1 else part[0] for part in parts]
         most = _MOST_SECTIONS
     return items
-
-
-def minor_edges(pairs: list[tuple[int, int]], item_count: int) -> set[tuple[int, int]]:
-    """In a dense scope, the edges to leave out of the layout. Each item keeps its nearest input and output.
-
-    Items are numbered in the order of the data.
-    """
-    if len(pairs) <= 2 * item_count:
-        return set()
-    fed, feeding, minor = set(), set(), set()
-    for source, target in sorted(pairs, key=lambda pair: (pair[0] > pair[1], abs(pair[1] - pair[0]))):
-        if target in fed and source in feeding:
-            minor.add((source, target))
-        fed.add(target)
-        feeding.add(source)
-    return minor

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from tb_scopes_plugin.graph.model import Nodes
 
 CONTAINERS = frozenset({"scope", "series", "section", "aside"})
@@ -23,3 +25,11 @@ class Item:
     aside: bool = False
     children: list[Item] | None = field(default=None, repr=False)  # of a scope: None until it is first opened
     parent: Item | None = field(default=None, repr=False)
+
+
+def holders(items: list[Item], node_count: int) -> Nodes:
+    """For each node of the graph, the position of the item that holds it, or -1."""
+    which = np.full(node_count, -1, dtype=np.int64)
+    for at, item in enumerate(items):
+        which[item.nodes] = at
+    return which

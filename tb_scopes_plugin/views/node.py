@@ -9,11 +9,12 @@ from tb_scopes_plugin.analysis.padding import paddings
 from tb_scopes_plugin.analysis.variables import Variable
 from tb_scopes_plugin.graph import values
 from tb_scopes_plugin.graph.model import Graph
+from tb_scopes_plugin.views.cards import items_json
 from tb_scopes_plugin.views.document import Document, Json
 from tb_scopes_plugin.views.findings import finding_json
 from tb_scopes_plugin.views.item import Item
 from tb_scopes_plugin.views.paging import Page
-from tb_scopes_plugin.views.scope import find_item, items_json
+from tb_scopes_plugin.views.scope import find_item
 from tb_scopes_plugin.views.tree import ancestors
 from tb_scopes_plugin.views.variables import variable_json
 

@@ -1,0 +1,124 @@
+"""What is written on each item: its ops, its size, its variables and its links to others."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tb_scopes_plugin.analysis.roles import MODEL
+from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import Nodes
+from tb_scopes_plugin.views.document import Document, Json
+from tb_scopes_plugin.views.item import Item, holders
+from tb_scopes_plugin.views.tree import ROLE_CODES, Tree
+
+_MOST_CHIPS = 4
+_MOST_OPS = 4
+_UNTELLING = {*ops.CONSTANTS, "Identity", "IO Node"}
+_SMALL = 8  # nodes; a scope this small is described by whatever ops it has
+
+
+class _Lookups:
+    """Arrays over the whole graph, so that a card takes a few vector operations."""
+
+    def __init__(self, tree: Tree) -> None:
+        graph, variables = tree.analysis.graph, tree.analysis.variables.values()
+        uses = [(variable.node, use) for variable in variables for use in variable.uses]
+        self.used, self.users = np.array(uses, dtype=np.int64).reshape(-1, 2).T
+        self.is_chip = graph.mask([variable.node for variable in variables if variable.slot_of is None])
+        telling = {op for op in graph.by_op if op in ops.TELLING or _is_foreign_layer(graph.framework, op)}
+        self.is_telling = graph.mask(graph.of_type(telling)) & (tree.roles == ROLE_CODES[MODEL])
+
+
+def _is_foreign_layer(framework: str, op: str) -> bool:
+    return op.startswith("aten::") or (framework == "keras" and op not in ops.VARIABLES and op not in ops.ARGUMENTS)
+
+
+def items_json(document: Document, tree: Tree, items: list[Item], which: Nodes | None = None) -> list[Json]:
+    graph = document.graph
+    lookups: _Lookups = document.loaded.derived.get("cards", lambda: _Lookups(tree))
+    which = holders(items, len(graph)) if which is None else which
+    source, target = which[graph.src], which[graph.dst]
+    inner_edges = np.bincount(source[(source == target) & (source >= 0)], minlength=len(items)).tolist()
+    user = which[lookups.users]
+    is_link = (user >= 0) & (user != which[lookups.used])
+    # An edge already shows an op taking a variable that is drawn beside it.
+    is_leaf_item = np.array([*(item.head >= 0 for item in items), False])  # the last stands for "not here", -1
+    is_link &= ~(is_leaf_item[user] & is_leaf_item[which[lookups.used]])
+    link_users, linked = user[is_link], lookups.used[is_link]
+    encoded = []
+    for at, item in enumerate(items):
+        is_leaf = item.head >= 0
+        links = np.unique(linked[link_users == at])
+        variables = np.sort(item.nodes[lookups.is_chip[item.nodes]])
+        op = graph.ops[item.head] if is_leaf else None
+        is_input, gist = _gist(tree, lookups, item)
+        encoded.append(
+            {
+                "path": item.path,
+                "label": item.label,
+                "kind": item.kind,
+                "role": item.role,
+                "aside": item.aside,
+                "nodes": len(item.nodes),
+                "inner_edges": inner_edges[at],
+                "name": document.analysis.name(item.head) if is_leaf else None,
+                "op": op,
+                "ops": gist,
+                "count": item.count,
+                "shape": graph.shape(item.head) if is_leaf else None,
+                "input": is_input,
+                "structure": f"{item.structure:x}",
+                "weights": document.loaded.weights.of(item.nodes),
+                "variables": _chips(tree, np.array([item.head]) if item.kind == "variable" else variables),
+                "links": _chips(tree, links),
+                "link_count": len(links),
+            }
+        )
+    return encoded
+
+
+def _gist(tree: Tree, lookups: _Lookups, item: Item) -> tuple[bool, list[str]]:
+    """Whether data enters the graph here, and for a container a few words on what it holds."""
+    graph = tree.analysis.graph
+
+    def is_input(node: int) -> bool:
+        op = graph.ops[node]
+        return (op in ops.ARGUMENTS or op in ops.DATA_SOURCES) and (op != "IO Node" or not graph.inputs[node])
+
+    if item.head >= 0:
+        return item.kind == "op" and is_input(item.head), []
+    telling = item.nodes[lookups.is_telling[item.nodes]]
+    if not len(telling) and len(item.nodes) <= _SMALL:
+        own = item.nodes[(tree.heads[item.nodes] == item.nodes) & ~tree.is_variable[item.nodes]]
+        telling = own[tree.roles[own] == ROLE_CODES[MODEL]]
+        if len(telling) and all(map(is_input, telling.tolist())):
+            return True, [graph.names[node].rpartition("/")[2] for node in telling[:_MOST_OPS].tolist()]
+    types = dict.fromkeys(graph.ops[node] for node in telling[np.argsort(graph.rank[telling])[:200]].tolist())
+    return False, [op.removeprefix("aten::") for op in types if op not in _UNTELLING][:_MOST_OPS]
+
+
+def _chips(tree: Tree, nodes: Nodes) -> list[Json]:
+    variables = [tree.analysis.variables[node] for node in nodes[: 8 * _MOST_CHIPS].tolist()]
+    is_sample = len(variables) > _MOST_CHIPS
+    if is_sample:  # kernels say more than biases
+        variables.sort(key=lambda variable: sum(size != 1 for size in variable.shape or ()) < 2)
+    chips: list[Json] = []
+    for variable in variables[:_MOST_CHIPS]:
+        path, scope = tree.path_of(variable.node), tree.places.scope[int(tree.heads[variable.node])]
+        chips.append(
+            {
+                "path": path,
+                "name": variable.name,
+                "label": path[len(scope) + bool(scope) :],
+                "shape": variable.shape,
+                "trainable": variable.trainable,
+                "moved": tree.view == "coupled"
+                and variable.home != variable.declared_in
+                and not variable.name_inferred,
+                "shared": variable.shared,
+            }
+        )
+    if is_sample or len({chip["label"] for chip in chips}) < len(chips):  # say whose `kernel` it is
+        for chip in chips:
+            chip["label"] = "/".join(chip["name"].split("/")[-2 - chip["label"].count("/") :])
+    return chips

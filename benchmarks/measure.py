@@ -46,6 +46,17 @@ def visit(bin: Path, logdir: Path, plugin: str, timeout: float, *, cold: bool, w
         return Visit(picture, actions, server.peak_memory())
 
 
+def unprepared(bin: Path, logdir: Path) -> float:
+    """Seconds for a new TensorBoard, whose page nobody has opened, to read the log and send the first scope."""
+    with serve(bin, logdir) as server:
+        server.wait_until_idle(60)
+        start = time.perf_counter()
+        while not (default := server.json("data/plugin/scopes/graphs?wait=0&limit=1")["default"]):
+            time.sleep(0.01)
+        server.get(f"data/plugin/scopes/scope?graph={default['id']}&expand=1")
+        return time.perf_counter() - start
+
+
 def cost(*command: str | Path) -> Cost:
     """The wall time and peak resident memory of a whole process."""
     start = time.perf_counter()

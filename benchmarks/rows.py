@@ -89,6 +89,9 @@ class Plan:
     def report(self, logdir: Path) -> measure.Cost:
         return self.cost(self.bin / "tb-scopes", "report", logdir)
 
+    def unprepared(self, logdir: Path) -> float:
+        return median(measure.unprepared(self.bin, logdir) for _ in range(self.repeats))
+
     def took(self, visits: Visits) -> str:
         return (
             f"no picture (limit {self.timeout:.0f} s)" if visits.all and not visits.seconds else seconds(visits.seconds)
@@ -121,13 +124,15 @@ def cold(plan: Plan) -> Iterator[str]:
     yield head(
         "First picture, cold",
         "The same, but the page is opened as soon as TensorBoard lists the tab, and the tab is clicked as soon as the "
-        "page shows it. The last two columns count from the start of TensorBoard's process.",
-        *("Log", "Scopes", "Graphs tab", "Faster by", "Scopes, from launch", "Graphs tab, from launch"),
+        "page shows it. Two columns count from the start of TensorBoard's process. Unprepared is the server's time "
+        "from nothing read to the first scope sent, as for a graph other than the first.",
+        *("Log", "Scopes", "Graphs tab", "Faster by", "Scopes, from launch", "Graphs tab, from launch", "Unprepared"),
     )
     for name, logdir in plan.subjects():
         ours, theirs = (plan.visits(logdir, plugin, cold=True) for plugin in ("scopes", "graphs"))
         totals = (seconds(visits.picture(lambda picture: picture.since_launch)) for visits in (ours, theirs))
-        yield row(name, plan.took(ours), plan.took(theirs), ratio(theirs.seconds, ours.seconds), *totals)
+        times = plan.took(ours), plan.took(theirs), ratio(theirs.seconds, ours.seconds)
+        yield row(name, *times, *totals, seconds(plan.unprepared(logdir)))
 
 
 def actions(plan: Plan) -> Iterator[str]:
@@ -162,15 +167,16 @@ def scaling(plan: Plan) -> Iterator[str]:
     yield head(
         "Scaling",
         "Generated stacks of blocks with Adam, a Saver and summaries. In brackets is the growth over the size that is "
-        "a tenth as large.",
-        *("Nodes", "Report", "Report's peak memory", "Cold first picture", "TensorBoard's peak memory"),
+        "a tenth as large. Unprepared is the server's time from nothing read to the first scope sent.",
+        *("Nodes", "Report", "Report's peak memory", "Cold first picture", "TensorBoard's peak memory", "Unprepared"),
     )
     measured: dict[int, list[float | None]] = {}
     for size in plan.sizes:
         logdir = plan.logs.graph("stack", size)
         cost, visits = plan.report(logdir), plan.visits(logdir, cold=True)
-        measured[size] = [cost.seconds, cost.memory, visits.seconds, visits.memory]
-        columns = zip([seconds, megabytes] * 2, measured[size], measured.get(size // 10, [None] * 4), strict=True)
+        measured[size] = [cost.seconds, cost.memory, visits.seconds, visits.memory, plan.unprepared(logdir)]
+        formats = [seconds, megabytes, seconds, megabytes, seconds]
+        columns = zip(formats, measured[size], measured.get(size // 10, [None] * 5), strict=True)
         cells = (show(value) + (f" ({ratio(value, base)})" if base else "") for show, value, base in columns)
         yield row(f"{plan.nodes(logdir):,}", *cells)
 

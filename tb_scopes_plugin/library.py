@@ -17,9 +17,11 @@ from tb_scopes_plugin.sources.runs import Entry, Problem
 from tb_scopes_plugin.sources.uploads import Uploads
 from tb_scopes_plugin.views import diff
 from tb_scopes_plugin.views.document import Document, Json, Loaded, NotFound
-from tb_scopes_plugin.views.overview import entry_json
+from tb_scopes_plugin.views.findings import findings_json
+from tb_scopes_plugin.views.overview import entry_json, overview_json
 from tb_scopes_plugin.views.paging import Page
 from tb_scopes_plugin.views.scope import scope_json
+from tb_scopes_plugin.views.search import search_json
 
 _KEPT_BYTES = 2 * 2**30
 _LARGEST_PREPARED = 400_000  # nobody has asked for it yet, so it should not take gigabytes
@@ -49,12 +51,16 @@ class Library:
         return bool(directory.entries or any(run.problems for run in directory.runs) or not self.scanner.done)
 
     def _prepare(self) -> None:
-        """Gets the graph that the tab will open ready, once."""
+        """Works out, once, what the tab will ask for first."""
         self.scanner.wait(60, self._directory.default)
         entry = self._directory.default()
         if entry and entry.first.node_count <= _LARGEST_PREPARED:
             with contextlib.suppress(Unreadable, NotFound), self.scanner.giving_way():
-                scope_json(self.document(entry.id), "coupled", "", expand=True)
+                document = self.document(entry.id)
+                scope_json(document, "coupled", "", expand=True)
+                overview_json(document)
+                findings_json(document, Page())
+                search_json(document, "coupled", "", False, Page())  # builds its index
 
     def graphs_json(self, wait: float, rescan: bool, page: Page) -> Json:
         directory = self._directory
@@ -64,7 +70,9 @@ class Library:
             self.scanner.wait(wait)
         else:
             self.scanner.wait(1.0, directory.default)
-            self.scanner.wait(0.01)  # a small directory is then read whole, which saves a second request
+            if rescan:  # the tab has just opened, and asks for its first picture next
+                with self.scanner.giving_way():
+                    self.scanner.wait(0.01)  # a small directory is then read whole, which saves a second request
         done = self.scanner.done  # before the lists, so that they are never older than it says
         runs, default, entries = directory.runs, directory.default(), directory.entries + self.uploads.entries
         keys = {entry.main.key for entry in entries}

@@ -12,7 +12,8 @@ from tb_scopes_plugin.sources.logdir import LogDirectory
 
 _QUIET = 0.25  # the requests behind one picture follow one another within this many seconds
 _LONGEST_PAUSE = 1.0
-_LEAST_TURN = 0.05
+_FIRST_TURN = 0.01  # enough for a small directory
+_LATER_TURN = 0.05
 
 
 class Scanner:
@@ -69,15 +70,15 @@ class Scanner:
                 self._again = False
 
     def _scan(self) -> bool:
-        turn = time.monotonic()
+        turn_ends = time.monotonic() + _FIRST_TURN
         for _ in self._directory.scan():
             with self._changed:
                 self._changed.notify_all()
             if not self._whole and self._directory.default():
                 return False
-            if time.monotonic() - turn > _LEAST_TURN:
+            if time.monotonic() > turn_ends:
                 latest = time.monotonic() + _LONGEST_PAUSE
                 while (now := time.monotonic()) < latest and (self._requests or now - self._last_request < _QUIET):
                     time.sleep(0.02)
-                turn = time.monotonic()
+                turn_ends = time.monotonic() + _LATER_TURN
         return True

@@ -67,7 +67,7 @@ class LogDirectory:
 
     def scan(self) -> Iterator[None]:
         """Reads what is new, yielding between small pieces of work. The heads of new runs come first."""
-        self._discover()
+        yield from self._discover()
         yield
         for run in self.runs:
             if not run.visited:
@@ -77,7 +77,7 @@ class LogDirectory:
             yield from run.read(head_only=False)
             yield
 
-    def _discover(self) -> None:
+    def _discover(self) -> Iterator[None]:
         problems: list[Problem] = []
         checkpoints: list[Checkpoint] = []
         by_run: dict[str, list[_Found]] = {}
@@ -85,6 +85,7 @@ class LogDirectory:
             try:
                 for found in _files_under(root, name, problems, checkpoints):
                     by_run.setdefault(found.run, []).append(found)
+                    yield
             except Unreadable as error:
                 problems.append(Problem(root, str(error)))
         known = {run.name: run for run in self.runs}

@@ -13,7 +13,7 @@ from tensorboard.compat.proto import graph_pb2, meta_graph_pb2
 
 from tb_scopes_plugin.cache import Cache, once
 from tb_scopes_plugin.limits import Unreadable
-from tb_scopes_plugin.sources import wire
+from tb_scopes_plugin.sources import records, wire
 
 CHANGED = "changed while it was being read; reload"
 
@@ -66,7 +66,7 @@ class Copy:
             stored = _recent.get(self.key, self.reread)
         except (DecodeError, IndexError) as error:
             raise Unreadable(CHANGED) from error
-        if zlib.crc32(stored.graph_def) != self.crc:
+        if records.checksum(stored.graph_def) != self.crc:
             raise Unreadable(CHANGED)
         return stored
 
@@ -106,7 +106,7 @@ def remember(
         has_collections=stored.meta is not None and bool(stored.meta.collection_def),
         # The low half of Adler-32 is the sum of the bytes.
         fingerprint=(len(data), node_count, zlib.adler32(data) & 0xFFFF),
-        crc=zlib.crc32(data),
+        crc=records.checksum(data),
         reread=reread,
     )
     _recent.put(copy.key, stored)

@@ -51,8 +51,11 @@ def unprepared(bin: Path, logdir: Path) -> float:
     with serve(bin, logdir) as server:
         server.wait_until_idle(60)
         start = time.perf_counter()
-        while not (default := server.json("data/plugin/scopes/graphs?wait=0&limit=1")["default"]):
+        route = "data/plugin/scopes/graphs?wait=0&limit=1"
+        default = server.json(route)["default"]
+        while not default:  # as the tab polls
             time.sleep(0.01)
+            default = server.json(route + "&rescan=0")["default"]
         server.get(f"data/plugin/scopes/scope?graph={default['id']}&expand=1")
         return time.perf_counter() - start
 

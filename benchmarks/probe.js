@@ -82,7 +82,12 @@
         if (drawn) probe.picture = { clicked, drawn, progress };
       });
     },
-    smallestLabel: (plugin) => smallestLabel(pictures[plugin]()),
+    async smallestLabel(plugin) {
+      // Scopes refreshes its picture when a long scan ends.
+      let picture;
+      await painted(() => (picture = pictures[plugin]()), 10_000);
+      return smallestLabel(picture);
+    },
     async act(name, timeout) {
       const start = now();
       const done = actions[name](scopesFrame());

@@ -12,6 +12,7 @@ def body(i, x):
     tf.summary.scalar("x", x)
     return i + 1, x * 2
 
+
 _, x = tf.while_loop(lambda i, x: i < 3, body, [0, 1.0])
 ```
 

@@ -101,12 +101,13 @@ class Library:
 
     def entry(self, graph_id: str) -> Entry:
         """An id outlives a restart, so one that is not known yet may be further on in the directory."""
-        if self._find(graph_id) is None:
+        entry = self._find(graph_id)
+        if entry is None:
             self.scanner.start(whole=True)
             end = time.monotonic() + 10
             while self._find(graph_id) is None and not self.scanner.done and time.monotonic() < end:
                 self.scanner.wait(0.05)
-        entry = self._find(graph_id)
+            entry = self._find(graph_id)
         if entry is None:
             raise NotFound(f"No graph has the id {graph_id!r}. Its file may have been replaced or deleted.")
         return entry

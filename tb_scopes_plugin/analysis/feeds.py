@@ -21,11 +21,7 @@ def find_feeds(graph: Graph, targets: list[int]) -> dict[int, list[int]]:
         return [*before(node), graph.bodies[node].call] if node in graph.bodies else list(before(node))
 
     relevant = reach(targets, needs if inner else before)
-    placeholders = [
-        node
-        for node in graph.of_type(ops.ARGUMENTS)
-        if node in relevant and "resource" not in (graph.attr(node, "dtype"), graph.attr(node, "T"))
-    ]
+    placeholders = [node for node in graph.of_type(ops.ARGUMENTS) if node in relevant and not graph.is_resource(node)]
     bits = {node: 1 << at for at, node in enumerate(placeholders)}
     rank = graph.rank.tolist() if placeholders else []
     queue = sorted((rank[node], node) for node in placeholders)

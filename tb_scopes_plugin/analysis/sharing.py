@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from dataclasses import dataclass
 
 from tb_scopes_plugin.analysis.flows import Flow
@@ -10,6 +11,7 @@ from tb_scopes_plugin.analysis.walk import reach
 from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.graph.model import Graph, inside, scope_of
 
+_CELL = re.compile(r"cell|lstm|gru|rnn", re.IGNORECASE)
 _MOST_COMPARED = 24
 _DEEPEST = 64
 _SIGNATURE = -1  # a SavedModel's signatures are alternatives, like branches
@@ -47,6 +49,11 @@ def setting_of(graph: Graph, use: int, carrier: int) -> Setting:
             branches[_SIGNATURE] = body.call
         body = graph.bodies.get(body.call)
     return Setting(branches, frame)
+
+
+def is_in_a_cell(name: str) -> bool:
+    """Whether a variable is an RNN cell's. Only its scope's name can tell."""
+    return bool(_CELL.search(scope_of(name)))
 
 
 def is_shared(graph: Graph, flow: Flow, uses: list[int], state: set[int]) -> bool:

@@ -41,6 +41,11 @@ def mirrors(analysis: Analysis) -> set[int]:
     return twins | copied_from(analysis).keys()
 
 
+def without_mirrors(analysis: Analysis, variables: list[int]) -> list[int]:
+    copies = mirrors(analysis) if variables else set()
+    return [variable for variable in variables if variable not in copies]
+
+
 def _twin_scopes(weights: list[Variable]) -> set[int]:
     scopes: dict[str, dict[tuple[str, object], Variable]] = {}
     for variable in weights:

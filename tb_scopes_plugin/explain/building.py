@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 
 from tb_scopes_plugin.analysis.analysis import Analysis
+from tb_scopes_plugin.analysis.sharing import is_in_a_cell
 from tb_scopes_plugin.analysis.variables import Variable
 from tb_scopes_plugin.explain.base import NAME, Explanation, Handler, absent, parse_shape, similar_variables, users
-from tb_scopes_plugin.graph.model import scope_of
+from tb_scopes_plugin.graph.model import scope_of, without_suffixes
 from tb_scopes_plugin.graph.nodes import some
 from tb_scopes_plugin.graph.values import shape_text
 
-_CELL = re.compile(r"cell|lstm|gru|rnn", re.IGNORECASE)
 _OWN_CELLS = (
     "def make_cell():\n    return tf.nn.rnn_cell.LSTMCell(units)  # or your own cell\n\n"
     "stack = tf.nn.rnn_cell.MultiRNNCell([make_cell() for _ in range(layers)])  # anew for each RNN and direction"
@@ -49,7 +49,7 @@ def _share(analysis: Analysis, match: re.Match[str]) -> Explanation:
             paragraphs.append(f"The error says {found}, so it may come from another version of this model.")
     paragraphs.append(f"It was asked for again, under the same name, as {asked} instead of {found}.")
     fix = _OWN_SCOPE
-    if what == "shape" and len(old) == len(new) == 2 and old[1] == new[1] and _CELL.search(scope_of(name)):
+    if what == "shape" and len(old) == len(new) == 2 and old[1] == new[1] and is_in_a_cell(name):
         paragraphs += _cell_clash(analysis, variable, old[0], new[0])
         fix = _OWN_CELLS
     else:
@@ -145,7 +145,7 @@ def _dimensions(analysis: Analysis, match: re.Match[str]) -> Explanation:
         near = analysis.node(name)
         return Explanation("dimensions", title, paragraphs, [] if near is None else [near])
     paragraphs.append(f"The second matches {variable.name}, {shape_text(variable.shape)}. {users(analysis, variable)}")
-    if _CELL.search(scope_of(variable.name)):
+    if is_in_a_cell(variable.name):
         paragraphs += _cell_clash(analysis, variable, shapes[1][0], shapes[0][1])
         return Explanation("dimensions", title, paragraphs, [variable.node, *variable.uses], _OWN_CELLS)
     paragraphs.append(
@@ -170,7 +170,7 @@ def _likeness(analysis: Analysis, variable: Variable, failed: str) -> int:
 
 
 def _scopes(name: str) -> list[str]:
-    return [re.sub(r"_\d+$", "", part) for part in name.split("/")[:-1]]
+    return without_suffixes(name).split("/")[:-1]
 
 
 _VALUE = r"\([\d, ?None]{0,200}\)|\w{1,30}"

@@ -8,10 +8,9 @@ from tb_scopes_plugin.analysis.analysis import Analysis
 from tb_scopes_plugin.analysis.feeds import find_feeds
 from tb_scopes_plugin.explain.base import NAME, Explanation, Handler, absent
 from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import without_suffixes
 from tb_scopes_plugin.graph.nodes import some
 from tb_scopes_plugin.graph.values import shape_text
-
-_SUFFIX = re.compile(r"_\d+(?=/|$)")
 
 
 def _unfed(analysis: Analysis, match: re.Match[str]) -> Explanation:
@@ -32,11 +31,11 @@ def _unfed(analysis: Analysis, match: re.Match[str]) -> Explanation:
         )
     elif graph.consumers[node]:
         paragraphs.append(f"It feeds {some([graph.names[consumer] for consumer in graph.consumers[node]])}.")
-    stem = _SUFFIX.sub("", name)
+    stem = without_suffixes(name)
     twins = [
         other
         for other in graph.of_type(ops.ARGUMENTS)
-        if other > node and _SUFFIX.sub("", graph.names[other]) == stem and graph.shape(other) == graph.shape(node)
+        if other > node and without_suffixes(graph.names[other]) == stem and graph.shape(other) == graph.shape(node)
         if stem != "Placeholder"  # unnamed ones are numbered whatever they are for
     ]
     if twins:

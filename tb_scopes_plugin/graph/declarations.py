@@ -47,7 +47,7 @@ def _declare_captured(graph: Graph, optimized: bytes) -> None:
             takers.setdefault(source, []).append(taker)
     later = {node.name: node for node in graph_pb2.GraphDef.FromString(optimized).node if node.op == "_Arg"}
     for node, found in takers.items():
-        if "resource" not in (graph.attr(node, "dtype"), graph.attr(node, "T")):
+        if not graph.is_resource(node):
             continue
         reads = [taker for taker in found if graph.ops[taker] == "ReadVariableOp"]
         clues = [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import heapq
+import re
 import zlib
 from collections.abc import Collection as Among
 from dataclasses import dataclass, field
@@ -21,10 +22,16 @@ from tb_scopes_plugin.sources import wire
 
 Nodes = NDArray[np.int64]
 CONTROL = -1  # the port of a control edge
+_SUFFIX = re.compile(r"_\d+(?=/|$)")
 
 
 def scope_of(name: str) -> str:
     return name.rpartition("/")[0]
+
+
+def without_suffixes(name: str) -> str:
+    """The name as it was asked for, before TensorFlow numbered its parts to keep them unique."""
+    return _SUFFIX.sub("", name)
 
 
 def inside(name: str, scope: str) -> bool:
@@ -172,6 +179,9 @@ class Graph:
     def attr(self, node: int, key: str) -> Any:
         attrs = self.definition(node).attr
         return values.to_python(attrs[key]) if key in attrs else None
+
+    def is_resource(self, argument: int) -> bool:
+        return "resource" in (self.attr(argument, "dtype"), self.attr(argument, "T"))
 
     def attrs(self, node: int) -> dict[str, Any]:
         attrs = self.definition(node).attr

@@ -28,7 +28,6 @@ for step in range(1000):
 from __future__ import annotations
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -37,10 +36,9 @@ import numpy as np
 from tb_scopes_plugin.analysis.analysis import Evidence
 from tb_scopes_plugin.analysis.walk import reach, upstream
 from tb_scopes_plugin.graph import ops
-from tb_scopes_plugin.graph.model import Graph
+from tb_scopes_plugin.graph.model import Graph, without_suffixes
 from tb_scopes_plugin.rules.base import WARNING, Rule, Seen
 
-_SUFFIX = re.compile(r"_\d+(?=/|$)")
 _LEAST = 10
 _MOST_COMPARED = 24
 _LARGEST = 400
@@ -56,7 +54,7 @@ def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
             continue
         # An unused read is no result, unless it is the one that `assign` returns.
         if node not in analysis.flows.variable_at or node in graph.control_inputs:
-            groups.setdefault((op, _SUFFIX.sub("", graph.names[node])), []).append(node)
+            groups.setdefault((op, without_suffixes(graph.names[node])), []).append(node)
     repeated = [nodes for nodes in groups.values() if len(nodes) >= _LEAST and _are_repeats(graph, nodes)]
     if repeated:
         most = max(repeated, key=len)

@@ -32,7 +32,7 @@ from collections.abc import Iterator
 
 from tb_scopes_plugin.analysis.analysis import Analysis, Evidence
 from tb_scopes_plugin.analysis.roles import MODEL
-from tb_scopes_plugin.analysis.sharing import setting_of
+from tb_scopes_plugin.analysis.sharing import is_in_a_cell, setting_of
 from tb_scopes_plugin.analysis.variables import Variable
 from tb_scopes_plugin.analysis.walk import reach
 from tb_scopes_plugin.graph import ops
@@ -40,7 +40,6 @@ from tb_scopes_plugin.graph.model import inside
 from tb_scopes_plugin.graph.nodes import some
 from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, agree, listed
 
-_CELL = re.compile(r"cell|lstm|gru|rnn", re.IGNORECASE)
 _BACKWARD = re.compile(r"(?<![^/])bw(?![^/])")
 _MOST_USES = 16
 _LARGEST_BODY = 5000
@@ -52,7 +51,7 @@ def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
     spread: dict[tuple[str, ...], list[int]] = {}
     verdicts: dict[tuple[str, ...], bool] = {}
     for variable in analysis.variables.values():
-        if not variable.shared or not _CELL.search(variable.name.rpartition("/")[0]):
+        if not variable.shared or not is_in_a_cell(variable.name):
             continue
         loops = _products_by_loop(analysis, variable)
         chained = next((loop for loop, uses in loops.items() if _is_chain(analysis, uses)), None)

@@ -25,7 +25,6 @@ merged = tf.summary.merge_all()
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -35,16 +34,15 @@ from tb_scopes_plugin.analysis.roles import MODEL
 from tb_scopes_plugin.analysis.training import copied_from
 from tb_scopes_plugin.analysis.walk import reach
 from tb_scopes_plugin.graph import ops
+from tb_scopes_plugin.graph.model import without_suffixes
 from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, listed
-
-_SUFFIX = re.compile(r"_\d+(?=/|$)")
 
 
 def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
     analysis, graph = evidence.analysis, evidence.analysis.graph
     alike: dict[object, list[set[int]]] = {}
     for part in _parts(analysis):
-        names = Counter(_SUFFIX.sub("", analysis.name(node)) for node in part if node in analysis.variables)
+        names = Counter(without_suffixes(analysis.name(node)) for node in part if node in analysis.variables)
         layers = Counter(graph.ops[node] for node in part if graph.ops[node] in ops.LAYERS)
         inputs = [node for node in part if graph.ops[node] in ops.ARGUMENTS and node not in graph.declared]
         if layers or inputs:

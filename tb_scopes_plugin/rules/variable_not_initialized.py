@@ -71,7 +71,7 @@ def _optimizes(evidence: Evidence, node: int) -> bool:
 def _initializes_on_demand(graph: Graph) -> bool:
     """Keras asks each variable whether it has a value, and makes an initializer op for the rest, again and again."""
     return any(
-        not graph.consumers[node] and graph.inputs[node] and not graph.names[node].startswith(graph.names[source] + "/")
+        not graph.consumers[node] and not graph.names[node].startswith(graph.names[source] + "/")
         for node in graph.of_type(ops.INITIALIZED_CHECKS)
         for source in graph.inputs[node][:1]
         if graph.ops[node + 1 : node + 2] == ["NoOp"]

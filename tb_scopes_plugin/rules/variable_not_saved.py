@@ -27,7 +27,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tb_scopes_plugin.analysis.analysis import Evidence
-from tb_scopes_plugin.analysis.training import mirrors, saved_variables
+from tb_scopes_plugin.analysis.training import saved_variables, without_mirrors
 from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.graph.model import scope_of
 from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, agree, listed
@@ -45,9 +45,7 @@ def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
         for variable in analysis.variables.values()
         if variable.trainable and variable.uses and variable.node not in saved and variable.node not in explained
     ]
-    if nodes:
-        copies = mirrors(analysis)
-        nodes = [node for node in nodes if node not in copies]
+    nodes = without_mirrors(analysis, nodes)
     if nodes:
         saver = scope_of(graph.names[saves[-1]]) or graph.names[saves[-1]]
         if nodes[0] > saves[-1]:

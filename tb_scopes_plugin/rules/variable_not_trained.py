@@ -29,7 +29,7 @@ import re
 from collections.abc import Iterator
 
 from tb_scopes_plugin.analysis.analysis import Analysis, Evidence
-from tb_scopes_plugin.analysis.training import mirrors
+from tb_scopes_plugin.analysis.training import without_mirrors
 from tb_scopes_plugin.graph import ops
 from tb_scopes_plugin.rules.base import WARNING, Rule, Seen, agree, listed
 
@@ -48,9 +48,7 @@ def check(evidence: Evidence, explained: set[int]) -> Iterator[Seen]:
         if variable.trainable and variable.uses and not variable.updates and "float" in (variable.dtype or "")
         if variable.node not in explained
     ]
-    if nodes:
-        copies = mirrors(analysis)
-        nodes = [node for node in nodes if node not in copies]
+    nodes = without_mirrors(analysis, nodes)
     if nodes:
         yield Seen(
             nodes,

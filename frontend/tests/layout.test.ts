@@ -48,6 +48,26 @@ test("a variable sits just above its user", () => {
   assert.equal(at(boxes, 3).y, at(boxes, 1).y);
 });
 
+test("the many weights of one op wrap into rows, and their lines do not cross", () => {
+  const names = Array.from({ length: 16 }, (_, index) => `w${index}`);
+  const blocks = { ...Object.fromEntries(names.map((name) => [name, card(140)])), op: card(300) };
+  const layout = layOut(taskOf(blocks, `${names.map((name) => `${name}>op`).join(" ")} in>op op>out`));
+  assert.ok(layout.width < 1000 && layout.height < 500);
+  const ends = names.map((_, link) => xsOf(layout, link).slice(-2));
+  const by = (end: number) => ends.toSorted((a, b) => at(a, end) - at(b, end));
+  assert.deepEqual(by(0), by(1));
+});
+
+test("many experts wrap into rows, and a few branches stay in one", () => {
+  const rowsOf = (count: number) => {
+    const names = Array.from({ length: count }, (_, index) => `e${index}`);
+    const blocks = { ...Object.fromEntries(names.map((name) => [name, card(300)])), join: card() };
+    const { boxes } = layOut(taskOf(blocks, names.map((name) => `in>${name} ${name}>join`).join(" ")));
+    return new Set(boxes.slice(0, count).map(({ y }) => y)).size;
+  };
+  assert.deepEqual([rowsOf(4), rowsOf(8)], [1, 4]);
+});
+
 test("two open scopes on parallel paths share a row", () => {
   const blocks = { forward: card(300, 500), reverse: card(), backward: card(300, 500), back: card(), join: card() };
   const { boxes } = layOut(

@@ -48,5 +48,16 @@ export function randomTask(seed: number, loops: boolean): LayoutTask {
     })),
     ...Array.from({ length: outlets }, (_, port) => ({ from: end(any(), "outlets"), to: { block: FRAME, port } })),
   ];
+  if (seed % 3 === 0) {
+    // A fan: wide cards that all have the same neighbours.
+    const [source, target] = [below(3) ? any() : null, below(3) ? any() : null];
+    const takes = source !== null && (loops || target === null || source < target);
+    const members = Array.from({ length: 5 + below(12) }, (_, index) => blocks.length + index);
+    for (const block of members) {
+      blocks.push(card(150 + 2 * below(100), 20 + below(50)));
+      if (takes) links.push(...some(2, () => ({ from: end(source, "outlets"), to: { block, port: 0 } })));
+      if (target !== null) links.push({ from: { block, port: 0 }, to: end(target, "inlets") });
+    }
+  }
   return { blocks, links: [...new Map(links.map((link) => [JSON.stringify(link), link])).values()], inlets, outlets };
 }

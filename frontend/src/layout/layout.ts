@@ -1,4 +1,5 @@
 /** Lays out the children of one container: each connected part on its own, the parts side by side. */
+import { wrappingFans } from "./fans";
 import { at, type End, FRAME, type Layout, type LayoutTask, moved, type Point, packRows } from "./geometry";
 import { layered } from "./layered";
 
@@ -33,13 +34,13 @@ function connectedParts({ blocks, links }: LayoutTask): number[][] {
 function linkedPart(task: LayoutTask, blocks: number[], framed: boolean): Part {
   const local = ({ block, port }: End) => ({ block: block === FRAME ? FRAME : blocks.indexOf(block), port });
   const own = [...task.links.entries()].filter(([, { from, to }]) => blocks.includes(Math.max(from.block, to.block)));
-  const layout = layered({
+  const part = {
     blocks: blocks.map((block) => at(task.blocks, block)),
     links: own.map(([, { from, to }]) => ({ from: local(from), to: local(to) })),
     inlets: framed ? task.inlets : 0,
     outlets: framed ? task.outlets : 0,
-  });
-  return { ...layout, blocks, links: own.map(([index]) => index) };
+  };
+  return { ...wrappingFans(part, layered), blocks, links: own.map(([index]) => index) };
 }
 
 function lonersPart(task: LayoutTask, blocks: number[], alone: boolean): Part {

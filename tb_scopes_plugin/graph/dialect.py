@@ -80,6 +80,7 @@ class Layer:
     dilations: Any = None
     groups: Any = None
     more: Sequence[str] = ()
+    wraps: str = ""  # the class of the layer inside a wrapper, whose settings these are
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,7 @@ class Dialect:
     restores: Callable[[Graph, Flows], list[Restore]] | None = None  # None if it has no checkpoints by name
     window: Callable[[Graph, int], Window | None] = lambda graph, node: None
     layer: Callable[[Graph, int], Layer | None] = lambda graph, node: None
+    scope_layer: Callable[[Graph, int], Layer | None] = lambda graph, scope: None  # where no one op is the layer
     # The name and value of each of an op's constant inputs, by position.
     arguments: Callable[[Graph, int], dict[int, tuple[str, Any]]] = lambda graph, node: {}
     function_title: Callable[[str], str] = str  # a function's name as the program wrote it

@@ -17,6 +17,8 @@ def caption_of(graph: Graph, item: Item, telling: Nodes) -> str | None:
     if item.head >= 0:
         layer = graph.dialect.layer(graph, item.head)
         return _text(layer.name, layer) if layer else None
+    if item.kind == "scope" and (layer := graph.dialect.scope_layer(graph, item.scope)):
+        return _text(layer.name, layer)
     if item.kind != "scope" or len(telling) > _MOST_TELLING:
         return item.cls
     layers = {node: layer for node in telling.tolist() if (layer := graph.dialect.layer(graph, node))}
@@ -24,6 +26,8 @@ def caption_of(graph: Graph, item: Item, telling: Nodes) -> str | None:
     if len(layers) != 1 or (item.cls and any(graph.scope[node] != item.scope for node in telling.tolist())):
         return item.cls
     ((node, layer),) = layers.items()
+    if not item.cls and (graph.op_code[telling] == graph.op_code[node]).sum() > 1:
+        return None  # one product of several, as in a GRU, does not give the layer's sizes
     others = dict.fromkeys(graph.dialect.label_of(graph.ops[other]) for other in telling.tolist() if other != node)
     return _text(item.cls, layer) if item.cls else " · ".join([_text(layer.name, layer), *others])
 
@@ -40,7 +44,7 @@ def _text(name: str, layer: Layer) -> str:
         _setting("groups", layer.groups, usual=1),
         *layer.more,
     ]
-    return f"{name} {', '.join(filter(None, parts))}".strip()
+    return " ".join(filter(None, [name, layer.wraps, ", ".join(filter(None, parts))]))
 
 
 def _window(sizes: Any) -> str:

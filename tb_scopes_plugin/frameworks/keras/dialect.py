@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from tb_scopes_plugin.frameworks.keras.details import KerasDetails
 from tb_scopes_plugin.frameworks.keras.flops import example_of, flops_of
+from tb_scopes_plugin.frameworks.keras.layer import read_layer, settings_of
 from tb_scopes_plugin.graph.dialect import Bookkeeping, Dialect, Layer, Window, spatial, window_over
 from tb_scopes_plugin.graph.kinds import Kind
 from tb_scopes_plugin.graph.model import Graph
@@ -19,6 +21,7 @@ UNKNOWN_LAYER = "Layer"  # only its weights are in the file
 
 # A weight is not of the kind VARIABLE: its name comes from its layer, so checks of where it was made do not apply.
 _KINDS = {INPUT: (Kind.ARGUMENT,), WEIGHT: ()}
+_WRAPPERS = ("Bidirectional", "TimeDistributed")
 _SHOWN = {"num_heads": "heads", "key_dim": "key size", "rate": "rate"}
 _RANK = re.compile(r"([123])D$")
 _LORA = re.compile(r"lora_(kernel|embeddings)_[ab]$")
@@ -41,7 +44,11 @@ def _layer(graph: Graph, node: int) -> Layer | None:
     if graph.ops[node] in (INPUT, WEIGHT):
         return None
     before, after = graph.input_shape(node, 0) or (), graph.shape(node) or ()
-    return describe(graph.ops[node], graph.details.attrs(node), before, after)
+    op, attrs = graph.ops[node], graph.details.attrs(node)
+    if op in _WRAPPERS and "layer" in attrs and isinstance(graph.details, KerasDetails):
+        inner = read_layer(graph.details.layers[node].config["layer"])
+        return replace(describe(inner.class_name, settings_of(inner), before, after), name=op, wraps=inner.class_name)
+    return describe(op, attrs, before, after)
 
 
 def describe(op: str, attrs: Mapping[str, Any], before: Shape, after: Shape) -> Layer:

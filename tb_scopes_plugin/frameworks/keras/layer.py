@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 Dims = tuple[int | None, ...]
@@ -13,6 +14,7 @@ Shape = Dims | None  # None when even the rank is unknown
 
 MAX_RANK = 32
 _MAX_NAME = 256
+_MAX_ATTRS = 64
 # ":" and "^" mean something in the name of a tensor, and a lone surrogate cannot be encoded.
 _UNUSABLE = re.compile("[:^\ud800-\udfff]")
 
@@ -174,3 +176,28 @@ def _size(value: object) -> int:
     if type(value) is not int or not 0 < value < 2**63:
         raise Underivable("size")
     return value
+
+
+def settings_of(layer: Layer) -> dict[str, Any]:
+    """Plain values only: initializers, regularizers and the like would bury them."""
+    return {
+        key: plain
+        for key, value in islice(layer.config.items(), _MAX_ATTRS)
+        if key.isidentifier() and len(key) < 64 and not key.startswith("_") and key not in ("name", "dtype")
+        if (plain := _plain(key, value)) is not None
+    }
+
+
+def _plain(key: str, value: object) -> object:
+    if key in ("layer", "cell") and isinstance(name := as_dict(value).get("class_name"), str):
+        value = clean_name(name)
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    if isinstance(value, str) and len(value) <= 256:
+        return value.encode(errors="replace").decode()
+    if isinstance(value, list) and 0 < len(value) <= MAX_RANK:
+        # Padding and cropping are a pair for each axis.
+        flat = [item for part in value for item in (part if isinstance(part, list) and len(part) == 2 else [part])]
+        if all(type(item) is int and abs(item) < 2**63 for item in flat):
+            return flat
+    return None

@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from tb_scopes_plugin import limits
 from tb_scopes_plugin.frameworks.keras.dialect import DIALECT, INPUT, WEIGHT
 from tb_scopes_plugin.frameworks.keras.inference import Value
-from tb_scopes_plugin.frameworks.keras.layer import MAX_RANK, Dims, Layer, Shape, as_dict, clean_name
+from tb_scopes_plugin.frameworks.keras.layer import Dims, Layer, Shape, settings_of
 from tb_scopes_plugin.frameworks.sizes import merged
 from tb_scopes_plugin.graph.builder import Builder
 from tb_scopes_plugin.graph.declared import Declared
@@ -23,7 +22,6 @@ from tb_scopes_plugin.graph.shapes import Output
 MAX_STEPS = 200_000
 MAX_BYTES = 64 << 20
 _MAX_OUTPUTS = 4096
-_MAX_ATTRS = 64
 _DTYPE = re.compile(r"[a-z0-9_]{1,32}")
 
 
@@ -81,7 +79,7 @@ class Nodes:
         return tensor
 
     def add_call(self, scope: int, layer: Layer, inputs: Sequence[Tensor], outputs: Sequence[Value]) -> int:
-        attrs = _settings(layer)
+        attrs = settings_of(layer)
         self.spend(0, sum(len(key) + (len(item) if isinstance(item, str | list) else 1) for key, item in attrs.items()))
         node = self._add(scope, layer.class_name, layer.class_name, inputs, attrs)
         for index, value in enumerate(outputs):
@@ -144,28 +142,3 @@ class Nodes:
 
 def _as_dtype(name: str | None) -> str | None:
     return name if name and _DTYPE.fullmatch(name) else None
-
-
-def _settings(layer: Layer) -> dict[str, Any]:
-    """Plain values only: initializers, regularizers and the like would bury them."""
-    return {
-        key: plain
-        for key, value in islice(layer.config.items(), _MAX_ATTRS)
-        if key.isidentifier() and len(key) < 64 and not key.startswith("_") and key not in ("name", "dtype")
-        if (plain := _plain(key, value)) is not None
-    }
-
-
-def _plain(key: str, value: object) -> object:
-    if key in ("layer", "cell") and isinstance(name := as_dict(value).get("class_name"), str):
-        value = clean_name(name)
-    if isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
-        return value
-    if isinstance(value, str) and len(value) <= 256:
-        return value.encode(errors="replace").decode()
-    if isinstance(value, list) and 0 < len(value) <= MAX_RANK:
-        # Padding and cropping are a pair for each axis.
-        flat = [item for part in value for item in (part if isinstance(part, list) and len(part) == 2 else [part])]
-        if all(type(item) is int and abs(item) < 2**63 for item in flat):
-            return flat
-    return None

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from tb_scopes_plugin.frameworks.keras import recurrent
 from tb_scopes_plugin.frameworks.keras.dialect import describe
 from tb_scopes_plugin.frameworks.recorded import build as records
-from tb_scopes_plugin.frameworks.recorded.payload import INPUT, OUTPUT, OUTSIDE, RAISE, VARIABLE
+from tb_scopes_plugin.frameworks.recorded.payload import INPUT, OUTPUT, OUTSIDE, RAISE, VARIABLE, Module, parse
 from tb_scopes_plugin.frameworks.tables import op_set
 from tb_scopes_plugin.graph.dialect import Dialect, Layer, kinds_from
 from tb_scopes_plugin.graph.kinds import Kind
@@ -27,7 +28,8 @@ _REARRANGES = op_set(
     "view view_as reshape flatten squeeze unsqueeze expand broadcast_to contiguous clone detach"
 )
 _SHAPE_ONLY = op_set("Shape ShapeN Size Rank VariableShape ZerosLike OnesLike")
-_CONSTANTS = op_set("tensor as_tensor arange eye zeros ones full empty zeros_like ones_like full_like") | {OUTSIDE}
+_LIKES = op_set("zeros_like ones_like full_like")
+_CONSTANTS = op_set("Fill tensor as_tensor arange eye zeros ones full empty") | _LIKES | {OUTSIDE}
 _listed_kinds = kinds_from(
     {
         Kind.BOUNDARY: {INPUT, OUTPUT},
@@ -46,6 +48,7 @@ _listed_kinds = kinds_from(
 )
 # Keras moves axes and pads around the op that a layer is there for.
 _QUIET = {INPUT, OUTPUT, VARIABLE} | _CONSTANTS | _SHAPE_ONLY | _REARRANGES | _CASTS | _TRANSPOSES
+_OF_MANY_OPS = recurrent.LAYERS | recurrent.CELLS | {"MultiHeadAttention"}
 _POOLS = re.compile(r"(Max|Avg)Pool|(max|avg)_pool")
 
 
@@ -64,25 +67,42 @@ def _layer(graph: Graph, node: int) -> Layer | None:
     if call is None or not _is_main(graph.ops[node]):
         return None
     module = record.modules[record.calls[call].module]
-    settings = {key: value for key, value in module.settings.items() if _is_setting(value)}
-    if module.cls.endswith("Cell") or not settings.keys() & {"units", "kernel_size", "pool_size", "output_dim"}:
+    if module.cls in _OF_MANY_OPS or not module.settings.keys() & {"units", "kernel_size", "pool_size", "output_dim"}:
         return None
     for later in range(node + 1, len(record.nodes)):
         if record.nodes[later].call == call and _is_main(graph.ops[later]):
             return None
         if record.nodes[later].call not in (call, None):
             break
+    return replace(_described(module), name=graph.ops[node])
+
+
+def _scope_layer(graph: Graph, scope: int) -> Layer | None:
+    place, modules = records.module_of(graph, scope), records.record_of(graph).modules
+    if place is None:
+        return None
+    module = modules[place]
+    if module.cls == "Bidirectional":
+        inner = next((one for one in modules[place:] if one.parent == place and one.cls in recurrent.LAYERS), None)
+        return replace(_described(inner), name=module.cls, wraps=inner.cls) if inner else None
+    return _described(module) if module.cls in _OF_MANY_OPS else None
+
+
+def _described(module: Module) -> Layer:
+    settings = {key: value for key, value in module.settings.items() if _is_setting(value)}
+    if module.cls in _OF_MANY_OPS:  # the activation is one of them, and does not follow the layer
+        settings.pop("activation", None)
     before = settings.get("input_shape")
-    layer = describe(module.cls, settings, tuple(before) if isinstance(before, list) else (), ())
-    return replace(layer, name=graph.ops[node])
+    return describe(module.cls, settings, tuple(before) if isinstance(before, list) else (), ())
 
 
 def _is_setting(value: object) -> bool:
     return all(type(item) is int for item in value) if isinstance(value, list) else type(value) in (int, str)
 
 
-DIALECT = Dialect(name="keras", title="Keras", kinds_of=_kinds_of, layer=_layer)
+DIALECT = Dialect(name="keras", title="Keras", kinds_of=_kinds_of, layer=_layer, scope_layer=_scope_layer)
 
 
 def build(data: bytes) -> Graph:
-    return records.build(data, DIALECT)
+    record, trials = recurrent.with_trials_apart(parse(data), _SHAPE_ONLY | _LIKES)
+    return records.build(record, DIALECT, trials)

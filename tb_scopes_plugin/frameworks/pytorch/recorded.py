@@ -10,7 +10,7 @@ from tb_scopes_plugin.frameworks.pytorch.arguments import recurrent_words
 from tb_scopes_plugin.frameworks.pytorch.remedies import remedy
 from tb_scopes_plugin.frameworks.pytorch.weights import GATES
 from tb_scopes_plugin.frameworks.recorded import build as records
-from tb_scopes_plugin.frameworks.recorded.payload import INPUT, OUTPUT, OUTSIDE, RAISE, VARIABLE
+from tb_scopes_plugin.frameworks.recorded.payload import INPUT, OUTPUT, OUTSIDE, RAISE, VARIABLE, parse
 from tb_scopes_plugin.frameworks.tables import op_set
 from tb_scopes_plugin.graph.dialect import Dialect, Layer, kinds_from
 from tb_scopes_plugin.graph.kinds import Kind
@@ -113,4 +113,4 @@ DIALECT = Dialect(
 
 
 def build(data: bytes) -> Graph:
-    return records.build(data, DIALECT)
+    return records.build(parse(data), DIALECT)

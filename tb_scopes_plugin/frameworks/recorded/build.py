@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from tb_scopes_plugin.frameworks.recorded.payload import (
@@ -15,7 +16,6 @@ from tb_scopes_plugin.frameworks.recorded.payload import (
     Module,
     Node,
     Record,
-    parse,
 )
 from tb_scopes_plugin.frameworks.recorded.placing import Placer
 from tb_scopes_plugin.graph.builder import Builder
@@ -26,7 +26,7 @@ from tb_scopes_plugin.graph.flows import Flows, find_uses
 from tb_scopes_plugin.graph.kinds import Kind
 from tb_scopes_plugin.graph.model import Graph
 from tb_scopes_plugin.graph.names import join
-from tb_scopes_plugin.graph.roles import MODEL, OPTIMIZER, Role
+from tb_scopes_plugin.graph.roles import MODEL, OPTIMIZER, PLUMBING, Role
 from tb_scopes_plugin.graph.shapes import UNKNOWN_OUTPUT, Output, shape_text, to_text
 from tb_scopes_plugin.logs.captured import Captured
 from tb_scopes_plugin.words import some
@@ -101,9 +101,17 @@ def nodes_of(graph: Graph) -> list[Node]:
     return record_of(graph).nodes
 
 
-def build(data: bytes, dialect: Dialect) -> Graph:
-    """Each node keeps its number. The dialect says what the ops are; their cost and roles are as recorded."""
-    record = parse(data)
+def module_of(graph: Graph, scope: int) -> int | None:
+    """The module that the scope is a call of."""
+    assert isinstance(graph.details, Recorded)
+    return graph.details.modules.get(scope)
+
+
+def build(record: Record, dialect: Dialect, plumbing: Container[int] = ()) -> Graph:
+    """Each node keeps its number. The dialect says what the ops are; their cost and roles are as recorded.
+
+    `plumbing` has the ops that the framework ran for its own ends.
+    """
     builder = Builder(
         replace(
             dialect,
@@ -111,7 +119,7 @@ def build(data: bytes, dialect: Dialect) -> Graph:
             keeps_unused=True,
             flops=_flops,
             allocated=_allocated,
-            bookkeeping=_bookkeeping,
+            bookkeeping=partial(_bookkeeping, plumbing),
             idle_layers=_idle_layers,
             unseen=_unseen,
         )
@@ -259,9 +267,9 @@ def _unseen(graph: Graph, bookkeeping: Bookkeeping) -> list[str]:
     return unseen
 
 
-def _bookkeeping(graph: Graph, flows: Flows) -> Bookkeeping:
+def _bookkeeping(plumbing: Container[int], graph: Graph, flows: Flows) -> Bookkeeping:
     """An op that only keeps a variable up to date, as batch norm's counter is, is not the model."""
-    roles: list[Role] = [MODEL] * len(graph)
+    roles: list[Role] = [PLUMBING if at in plumbing else MODEL for at in range(len(graph))]
     updates: dict[int, list[int]] = {}
     for at, node in enumerate(nodes_of(graph)):
         for variable in node.writes:

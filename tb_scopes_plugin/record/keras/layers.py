@@ -15,6 +15,7 @@ from tb_scopes_plugin.record.model_record import ModelRecord
 _SETTINGS = (
     *("units", "filters", "input_dim", "output_dim", "depth_multiplier", "kernel_size", "pool_size", "strides"),
     *("padding", "dilation_rate", "groups", "data_format", "activation", "rate", "momentum", "epsilon"),
+    *("num_heads", "key_dim"),
 )
 
 

@@ -1,7 +1,7 @@
 """Search, and what the inspector says about what was found."""
 
 from playwright.sync_api import expect
-from scopes_page import CAPTURED, DENSE, Scopes
+from scopes_page import CAPTURED, DENSE, Scopes, tensorboard
 
 
 def test_variable_shows_where_it_lives_and_who_touches_it(scopes: Scopes):
@@ -63,3 +63,18 @@ def test_search_reaches_a_node_deep_in_a_large_graph(scopes: Scopes):
     scopes.visit("many").find("unit_12345/MatMul")
     assert scopes.on_screen(scopes.item("unit_12345/MatMul"))
     assert scopes.frame.locator("[data-path]").count() < 2000
+
+
+def test_a_signature_lists_its_keys_and_tensorflows_own_is_left_out(guarded_page, tmp_path):
+    import tensorflow as tf
+
+    model = tf.Module()
+    model.weight = tf.Variable(tf.ones((4, 2)))
+    score = tf.function(lambda rows: {"scores": rows @ model.weight}, input_signature=[tf.TensorSpec([None, 4])])
+    tf.saved_model.save(model, str(tmp_path / "run"), signatures=score)
+    with tensorboard(tmp_path) as url:
+        scopes = Scopes(guarded_page, url).visit()
+        expect(scopes.inspector.get_by_role("heading", name="Signature")).to_have_text(["Signature serving_default"])
+        expect(scopes.fact("Outputs")).to_have_text("scores")
+        scopes.fact("Inputs").get_by_role("button", name="rows").click()
+        expect(scopes.inspector.get_by_role("heading", level=2)).to_have_text("serving_default_rows")

@@ -38,10 +38,20 @@ def spread() -> Builder:
     return builder
 
 
+def snug() -> Builder:
+    """A little too wide for the usual scale."""
+    builder = Builder()
+    source = builder.op("x", "Placeholder", shape=[4])
+    for name in ("the_left_one_has_a_long_name", "middle", "the_right_one_has_a_long_name"):
+        builder.op(name, "CustomOpWithAVeryLongTypeNameIndeed", source)
+    return builder
+
+
 @pytest.fixture(scope="module")
 def own_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
     logdir = tmp_path_factory.mktemp("place")
     splitting().write(logdir / "split")
+    snug().write(logdir / "snug")
     spread().write(logdir / "spread")
     stack(**{f"unit_{index}": 4 for index in range(350)}).write(logdir / "long")
     with tensorboard(logdir) as url:
@@ -238,6 +248,14 @@ def test_back_also_steps_through_tensorboards_own_tabs(scopes: Scopes):
 def test_link_brings_what_shows_its_selection_on_screen(own: Scopes, path, shown):
     own.visit("spread", open="[]", path=path, hide='["first"]')
     expect(own.frame.locator(shown)).to_be_in_viewport(ratio=0.99)
+
+
+def test_link_with_a_selection_keeps_a_picture_that_fits_whole(own: Scopes):
+    scale = own.visit("snug").scale()
+    assert 0.6 < scale < 0.85
+    own.visit("snug", path="middle")
+    expect_selected(own, "middle")
+    assert own.scale() == scale and own.on_screen(own.item("middle"))
 
 
 def test_trace_outlives_a_reload_and_the_selection(scopes: Scopes):

@@ -4,7 +4,7 @@ import { jumpTo } from "../state/actions";
 import { aboutGraph } from "../state/reply";
 import { Name } from "../ui/parts";
 
-export function NodeLink({ name, wrap = true }: { name: string; wrap?: boolean }) {
+export function NodeLink({ name, text = name, wrap = true }: { name: string; text?: string; wrap?: boolean }) {
   const go = (event: Event) => {
     // The row around a link has a click of its own.
     event.stopPropagation();
@@ -12,7 +12,7 @@ export function NodeLink({ name, wrap = true }: { name: string; wrap?: boolean }
   };
   return (
     <button type="button" class="link" title={name} onClick={go}>
-      {wrap ? <Name text={name} /> : <bdi>{name}</bdi>}
+      {wrap ? <Name text={text} /> : <bdi>{text}</bdi>}
     </button>
   );
 }

@@ -9,6 +9,8 @@ import type { Scene } from "../scene/build";
 const READABLE = 0.85;
 const LEGIBLE = 0.7;
 const OUTLINE = 0.25;
+/** From this scale on, revealing an item does not zoom in, which would cut off a picture that was shrunk to fit. */
+const KEPT = 0.55;
 const SHRINK = 0.98;
 const LARGEST_FIT = 1.25;
 const SCALES: [number, number] = [0.01, 4];
@@ -132,20 +134,11 @@ export function hold(before: Point, after: Point): void {
   panBy((before.x - after.x) * k, (before.y - after.y) * k);
 }
 
-/** Zooms out around the corner of a scope that has just opened, if it would run off the right side. */
-export function makeRoom(box: Box): void {
-  const { x, y, k } = transform.peek();
-  const corner = { x: x + box.x * k, y: y + box.y * k };
-  const smaller = Math.max(LEGIBLE, (measure().width - MARGIN - corner.x) / box.width);
-  if (smaller < k) moveTo(corner.x - box.x * smaller, corner.y - box.y * smaller, smaller);
-}
-
 /** Brings a box into view at a readable size and clear of the minimap, or its top left corner if it is too large. */
 export function reveal(box: Box, scene: Size): void {
   const { width, height } = measure();
   const now = transform.peek();
-  // A picture that started smaller so as to fit stays that size.
-  const k = now.k < LEGIBLE ? READABLE : now.k;
+  const k = now.k < KEPT ? READABLE : now.k;
   const along = (offset: number, from: number, size: number, room: number) => {
     const inView = k === now.k && offset + from * k >= 0 && offset + (from + size) * k <= room;
     return inView ? offset : Math.max(MARGIN, (room - size * k) / 2) - from * k;

@@ -9,15 +9,22 @@ import { weightRows } from "./weightRows";
 
 const FINDINGS_SHOWN = 4;
 
+/** A signature's inputs or outputs, by the keys that a caller uses. */
+function keyLinks(nodes: Record<string, string>) {
+  const links = Object.entries(nodes).map(([key, name]) => (
+    <li key={key}>
+      <NodeLink name={name} text={key} />
+    </li>
+  ));
+  return links.length > 0 && <ul class="names">{links}</ul>;
+}
+
 export function GraphFacts() {
   const graph = overview.value.data;
   if (!graph) return <Failed reply={overview.value} what="the graph's totals" />;
   const found = findings.value.data;
-  const ends = (side: string, names: Record<string, string>) =>
-    Object.entries(names).map(([key, name]): [string, preact.VNode] => [
-      `${side} ${key}`,
-      <NodeLink key={key} name={name} />,
-    ]);
+  // TensorFlow keeps its own ops, such as the one that fills tables, as signatures that start with two underscores.
+  const signatures = Object.entries(graph.signatures).filter(([name]) => !name.startsWith("__"));
   return (
     <>
       <header>
@@ -74,9 +81,14 @@ export function GraphFacts() {
       <Section title="Problems" count={graph.problems.length}>
         <Problems problems={graph.problems} />
       </Section>
-      {Object.entries(graph.signatures).map(([name, { inputs, outputs }]) => (
+      {signatures.map(([name, { inputs, outputs }]) => (
         <Section key={name} title={`Signature ${name}`}>
-          <Facts rows={[...ends("in", inputs), ...ends("out", outputs)]} />
+          <Facts
+            rows={[
+              ["Inputs", keyLinks(inputs)],
+              ["Outputs", keyLinks(outputs)],
+            ]}
+          />
         </Section>
       ))}
       <p class="hint closing">Click anything to inspect it. Double click a scope to open it.</p>

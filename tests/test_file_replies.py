@@ -13,6 +13,7 @@ import pytest
 from tb_scopes_plugin import limits
 from tests.support.logs import DEMO, Server
 from tests.support.reports import parts_of
+from tests.test_sketch import logged_keras, towers
 
 FRONTEND = Path(__file__).parents[1] / "frontend"
 BUNDLE = """require("esbuild").buildSync({
@@ -138,6 +139,17 @@ def test_a_file_past_its_limit_answers_the_same_or_says_that_the_scope_is_closed
         else:
             assert reply == served, (route, params)
     assert {"scope", "node"} <= refused <= {"scope", "node", "marks", "treemap", "charts"}
+
+
+def test_a_file_finds_a_stage_as_the_server_does(tmp_path, ask_file):
+    logged_keras(towers(image=3, text=2), tmp_path / "run")
+    own = Server(tmp_path)
+    graph = own.ids()["run"]
+    queries = [("search", {"graph": graph, "q": text, "limit": 3}) for text in ("image2", "TEXT1")]
+    for (route, params), reply in zip(queries, ask_file(own.request("html", graph=graph).text, queries), strict=True):
+        served = own.get(route, **params)
+        assert (reply["total"], reply["matches"][0]) == (served["total"], served["matches"][0])
+        assert reply["matches"][0]["path"].endswith(f"({params['q'].lower()})")
 
 
 def test_what_only_the_server_can_do_is_refused(server, ask_file):

@@ -18,6 +18,7 @@ from tb_scopes_plugin import load, log_model
 from tests.support import keras_models
 from tests.support.keras_models import floats
 from tests.support.logs import Server, document
+from tests.support.sketches import cards, first_picture, inside, lines, titles
 
 ON_TORCH = keras.backend.backend() == "torch"
 on_tensorflow = pytest.mark.skipif(ON_TORCH, reason="needs the TensorFlow backend")
@@ -313,6 +314,53 @@ def test_a_weight_on_the_right_of_an_operator_is_used(tmp_path, apply, policy):
     log_model(tmp_path, model, floats(4, 4))
     found = reported(tmp_path)
     assert ([variable["use_count"] for variable in found["variables"]], found["findings"]) == ([1], [])
+
+
+def flops_in(path):
+    return sum(document(path).analysis.cost.flops.values())
+
+
+@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize("steps", [1, 6])
+@pytest.mark.parametrize(
+    ("make", "per_step"),
+    [
+        (lambda: layers.SimpleRNN(4), (8 + 4) * 4),
+        (lambda: layers.LSTM(4), (8 + 4) * 16),
+        (lambda: layers.LSTM(4, unroll=True), (8 + 4) * 16),
+        (lambda: layers.Bidirectional(layers.GRU(4, return_sequences=True)), 2 * (8 + 4) * 12),
+        (lambda: layers.RNN([layers.GRUCell(4), layers.LSTMCell(3)]), (8 + 4) * 12 + (4 + 3) * 12),
+    ],
+)
+def test_an_rnn_costs_its_steps_and_not_the_trial_of_its_cell(tmp_path, make, per_step, steps, masked):
+    mask = {"mask": np.ones((2, steps), bool)} if masked else {}
+    log_model(tmp_path, make(), floats(2, steps, 8), **mask)
+    assert flops_in(tmp_path) == 2 * 2 * steps * per_step
+    assert reported(tmp_path)["findings"] == []
+
+
+def test_an_rnn_opens_to_one_series_of_steps_that_holds_its_weights(tmp_path):
+    rnn = layers.Bidirectional(layers.SimpleRNN(4, name="rnn"), name="both")
+    log_model(tmp_path, keras.Sequential([keras.Input((6, 8)), rnn, layers.Dense(2)]), floats(2, 6, 8))
+    doc = document(tmp_path)
+    captions = {item["title"]: item["caption"] for item in first_picture(doc)}
+    assert (captions["both"], captions["forward_rnn"]) == ("Bidirectional SimpleRNN 8→4", "SimpleRNN 8→4")
+    assert "simple_rnn_cell" not in captions
+    path = inside(doc, "both", "backward_rnn")
+    (steps,) = [item for item in cards(doc, path) if item["kind"] != "op"]
+    assert (steps["count"], steps["weights"]["variables"]) == (6, 3)
+    assert len(set(titles(doc, path)) - {source for source, _ in lines(doc, path)}) == 1
+
+
+def test_the_steps_of_an_lstm_fold_however_the_backend_runs_them(tmp_path):
+    log_model(tmp_path, keras.Sequential([keras.Input((7, 8)), layers.LSTM(4, name="lstm")]), floats(2, 7, 8))
+    assert [item["count"] for item in cards(document(tmp_path), "lstm") if item["name"] is None] == [7]
+
+
+def test_a_layer_whose_first_result_the_program_drops_still_costs(tmp_path):
+    model = subclassed(lambda self, x: (self.dense(x), self.dense(x))[1], dense=layers.Dense(3))
+    log_model(tmp_path, model, floats(2, 4))
+    assert flops_in(tmp_path) == 2 * (2 * 2 * 4 * 3)
 
 
 def test_a_model_of_keras_2_is_refused(tmp_path):

@@ -4,48 +4,20 @@ import graphlib
 import itertools
 
 import keras
+import pytest
 import tensorflow as tf2
 import tensorflow.compat.v1 as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tb_scopes_plugin import log_model
 from tb_scopes_plugin.views.paging import WHOLE
 from tb_scopes_plugin.views.scope import scope_json
 from tb_scopes_plugin.views.search import search_json
 from tests.support.logs import DATA, document, graph_def
 from tests.support.programs import features, mlp, sequence, train
+from tests.support.sketches import cards, first_picture, inside, lines, titles
 from tests.test_views import VIEWS, assert_nothing_is_lost, load, open_all
-
-
-def cards(doc, path=""):
-    return [item for item in scope_json(doc, "coupled", path)["items"] if not item["aside"]]
-
-
-def called(item):
-    return item["title"] + (f" #{item['call']}" if item["call"] > 1 else "")
-
-
-def titles(doc, path=""):
-    return [called(item) for item in cards(doc, path)]
-
-
-def inside(doc, *steps):
-    """The path of the card that these titles lead to."""
-    path = ""
-    for step in steps:
-        (path,) = [item["path"] for item in cards(doc, path) if called(item) == step]
-    return path
-
-
-def lines(doc, path=""):
-    names = {item["path"]: called(item) for item in cards(doc, path)}
-    edges = scope_json(doc, "coupled", path)["edges"]
-    return {(names[e["from"]], names[e["to"]]) for e in edges if e["role"] == "model" and not e["minor"]}
-
-
-def first_picture(doc):
-    root = scope_json(doc, "coupled", "", expand=True)
-    return [item for reply in [root, *root["opened"]] for item in reply["items"] if not item["aside"]]
 
 
 def assert_no_loop(doc, view):
@@ -144,6 +116,26 @@ def test_only_what_follows_the_layers_is_said_to_come_after_them(build):
     assert titles(document(build.log(program, False)))[-1] == "other ops"
 
 
+def test_ops_beside_the_layers_are_kept_apart_from_those_after_them(build):
+    def program():
+        for y in (mlp(), features(2, "side")):
+            for _ in range(3):
+                y = tf.exp(tf.sin(y) + y)
+
+    drawn = lines(document(build.log(program)))
+    assert {source for source, target in drawn if target == "after the layers"} == {"dense_1"}
+    assert ("side", "other ops") in drawn
+
+
+def test_a_graph_without_layers_starts_with_its_only_scope_open(build):
+    def program():
+        x = features()
+        with tf.name_scope("wave"):
+            tf.exp(tf.sin(x))
+
+    assert {"Sin", "Exp"} <= {item["title"] for item in first_picture(document(build.log(program)))}
+
+
 def test_a_tensorflow_layer_says_what_it_is(build):
     doc = document(build.log(lambda: tf.layers.conv2d(tf.placeholder(tf.float32, [1, 9, 9, 3]), 8, 5, 2, "same")))
     assert cards(doc)[-1]["caption"] == "Conv2D 3→8, 5×5, stride 2, padding same"
@@ -179,6 +171,58 @@ def test_resnet_is_stages_and_then_blocks(tmp_path):
     assert " ".join(titles(doc, "resnet50")[1:]) == "conv1 pool1 conv2 conv3 conv4 conv5 avg_pool predictions"
     stage = inside(doc, "resnet50", "conv2")
     assert lines(doc, stage) == {("conv2_block1", "conv2_block2"), ("conv2_block2", "conv2_block3")}
+
+
+def towers(**stages):
+    """Keras lists the layers of two towers in turns."""
+    inputs, ends = [], []
+    for tower, count in stages.items():
+        inputs.append(x := keras.Input((4,), name=tower))
+        for stage, block in itertools.product(range(1, count + 1), (1, 2)):
+            name = f"{tower}{stage}_block{block}"
+            y = keras.layers.Dense(4, name=f"{name}_in")(x)
+            y = keras.layers.Dense(4, name=f"{name}_out")(keras.layers.ReLU(name=f"{name}_relu")(y))
+            x = keras.layers.Add(name=f"{name}_add")([x, y])
+        ends.append(x if count else keras.layers.Dense(2, name="tail")(keras.layers.Dense(3, name="side")(x)))
+    return keras.Model(inputs, keras.layers.Dense(1, name="head")(keras.layers.Concatenate(name="join")(ends)))
+
+
+@pytest.mark.parametrize("source", ["json", "call"])
+@pytest.mark.parametrize(("count", "second"), [(0, ["side", "tail"]), (2, ["text1", "text2"])])
+def test_a_stage_takes_in_nothing_of_another_branch(tmp_path, source, count, second):
+    model = towers(image=3, text=count)
+    if source == "call":
+        log_model(tmp_path, model, model.input)
+    doc = document(tmp_path) if source == "call" else logged_keras(model, tmp_path)
+    shown = {item["title"]: item for item in first_picture(doc)}
+    chains = [["image", "image1", "image2", "image3", "join", "head"], ["text", *second, "join"]]
+    drawn = lines(doc, "" if source == "call" else cards(doc)[0]["path"])
+    assert drawn - {("head", "output")} == {pair for chain in chains for pair in itertools.pairwise(chain)}
+    assert shown["image3"]["weights"]["parameters"] == 4 * (4 * 4 + 4)
+    assert_nothing_is_lost(doc, "coupled")
+
+
+def test_a_stage_is_found_by_its_title(tmp_path):
+    doc = logged_keras(towers(image=3, text=0), tmp_path)
+    (stage,) = [item["path"] for item in first_picture(doc) if item["title"] == "image2"]
+    found = search_json(doc, "coupled", " Image2", False, WHOLE)["matches"]
+    assert found[0]["path"] == stage and len(found) > 8
+
+
+def test_a_wrapper_says_what_it_wraps(tmp_path):
+    wrapped = [keras.layers.Bidirectional(keras.layers.GRU(3, return_sequences=True))]
+    wrapped.append(keras.layers.TimeDistributed(keras.layers.Dense(2, "relu")))
+    doc = logged_keras(keras.Sequential([keras.Input((5, 4)), *wrapped]), tmp_path)
+    captions = [item["caption"] for item in first_picture(doc)]
+    assert captions[-2:] == ["Bidirectional GRU 4→3", "TimeDistributed Dense 6→2, relu"]
+
+
+def test_a_saved_rnn_shows_no_slice_that_leads_nowhere(tmp_path):
+    model = keras.Sequential([keras.Input((5, 4)), keras.layers.LSTM(3, name="lstm"), keras.layers.Dense(2)])
+    model.export(str(tmp_path), verbose=False)
+    doc = document(tmp_path)
+    (lstm,) = [item["path"] for item in first_picture(doc) if item["title"].startswith("lstm")]
+    assert len(set(titles(doc, lstm)) - {source for source, _ in lines(doc, lstm)}) == 1
 
 
 def test_unnamed_layers_are_cut_only_between_blocks(tmp_path):

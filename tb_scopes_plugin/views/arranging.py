@@ -14,6 +14,7 @@ from tb_scopes_plugin.views.item import Item, group
 
 _LEAST_LOOSE = 5  # so many ops before or after the layers fold into one box
 _LEAST_CHAIN = 3
+_MOST_LOOSE_WEIGHTS = 8  # of one op
 
 
 def arrange(
@@ -24,7 +25,7 @@ def arrange(
     if folder.scope.role != MODEL or not model:  # whoever opens bookkeeping wants to see it
         return folder.fold(sorted(children, key=lambda item: item.rank))
     model, others = _other_signatures(folder, folder.ordered(model), graph, in_layers, signatures)
-    model = _gather_chains(folder, model, graph)
+    model = _gather_chains(folder, _gather_weights(folder, model), graph)
     return [*folder.fold(_gather_ends(folder, model, graph, in_layers)), *others, *folder.set_aside(children)]
 
 
@@ -60,6 +61,30 @@ def _other_signatures(
     return [item for at, item in enumerate(items) if at not in moved], [box]
 
 
+def _gather_weights(folder: Folder, items: list[Item]) -> list[Item]:
+    """An op that is a whole stack of layers, such as an LSTM, would be lost among its weights."""
+    if sum(item.kind == "variable" for item in items) <= _MOST_LOOSE_WEIGHTS:
+        return items
+    pairs = folder.links.between(items)
+    gives = Counter(source for source, _ in pairs)
+    weights: dict[int, list[int]] = {}
+    for source, target in pairs:
+        if items[source].kind == "variable" and gives[source] == 1:
+            weights.setdefault(target, []).append(source)
+    boxed: dict[int, Item | None] = {}
+    for target, places in weights.items():
+        if len(places) > _MOST_LOOSE_WEIGHTS:
+            members = folder.fold([items[at] for at in places])
+            box = group(folder.scope, "section", f"weights of {items[target].title}", members)
+            boxed |= dict.fromkeys(places) | {places[-1]: box}
+    return _with_boxes(items, boxed)
+
+
+def _with_boxes(items: list[Item], boxed: Mapping[int, Item | None]) -> list[Item]:
+    """`boxed` has, for the place of each item that went into a box, that box or nothing."""
+    return [box for at, item in enumerate(items) if (box := boxed.get(at, item))]
+
+
 def _gather_chains(folder: Folder, items: list[Item], graph: Graph) -> list[Item]:
     """Ops that only rearrange one tensor, one after the other, take the room of one."""
     minor = {at for at, item in enumerate(items) if item.kind == "op" and graph.is_a(item.head, Kind.REARRANGES)}
@@ -75,7 +100,7 @@ def _gather_chains(folder: Folder, items: list[Item], graph: Graph) -> list[Item
             chain.append(after[chain[-1]])
         if len(chain) >= _LEAST_CHAIN:
             boxed |= dict.fromkeys(chain) | {start: group(folder.scope, "section", None, [items[at] for at in chain])}
-    return [box for at, item in enumerate(items) if (box := boxed.get(at, item))]
+    return _with_boxes(items, boxed)
 
 
 def _gather_ends(folder: Folder, items: list[Item], graph: Graph, in_layers: Mask) -> list[Item]:
@@ -83,8 +108,10 @@ def _gather_ends(folder: Folder, items: list[Item], graph: Graph, in_layers: Mas
 
     No path leaves an end and comes back to it, so this makes no cycle.
     """
-    inputs = {at for at, item in enumerate(items) if item.kind == "op" and graph.is_a(item.head, Kind.ARGUMENT)}
-    if sum(item.kind == "op" for item in items) - len(inputs) < _LEAST_LOOSE:
+    ops = {at: item.head for at, item in enumerate(items) if item.kind == "op"}
+    ends = {at for at, op in ops.items() if graph.is_a(op, Kind.ARGUMENT) or graph.is_a(op, Kind.BOUNDARY)}
+    outputs = {at for at in ends if graph.is_a(ops[at], Kind.BOUNDARY) and graph.inputs[ops[at]]}
+    if len(ops) - len(ends) < _LEAST_LOOSE:
         return items
     layers = {at for at, item in enumerate(items) if in_layers[item.nodes].any()}
     if not layers or (folder.scope.path and sum(items[at].kind == "scope" for at in layers) < 2):
@@ -98,7 +125,7 @@ def _gather_ends(folder: Folder, items: list[Item], graph: Graph, in_layers: Mas
     fed, feeding = reach(layers, later.__getitem__), reach(layers, earlier.__getitem__)
 
     def gathered(title: str, places: set[int]) -> list[Item]:
-        members = [items[at] for at in sorted(places - inputs)]
+        members = [items[at] for at in sorted(places - ends)]
         is_crowd = sum(member.kind == "op" for member in members) >= _LEAST_LOOSE
         return [group(folder.scope, "section", title, folder.fold(members))] if is_crowd else members
 
@@ -111,10 +138,12 @@ def _gather_ends(folder: Folder, items: list[Item], graph: Graph, in_layers: Mas
     rest = set(range(len(items))) - feeding - body
     # Ops that no last layer leads to may be drawn anywhere, so they are not said to come after.
     lasts = [at for at in layers if feeding.isdisjoint(later[at])]
-    follows = not rest.isdisjoint(reach(lasts, later.__getitem__))
+    after = reach(rest & reach(lasts, later.__getitem__), earlier.__getitem__, rest.__contains__)
     return [
-        *(items[at] for at in sorted(inputs)),
+        *(items[at] for at in sorted(ends - outputs)),
         *gathered("before the layers", feeding - fed),
-        *(items[at] for at in sorted(body - inputs)),
-        *gathered("after the layers" if follows else "other ops", rest),
+        *(items[at] for at in sorted(body - ends)),
+        *gathered("after the layers", after),
+        *gathered("other ops", rest - after),
+        *(items[at] for at in sorted(outputs)),
     ]

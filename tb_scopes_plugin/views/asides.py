@@ -33,8 +33,14 @@ def drawn_roles(analysis: Analysis) -> Nodes:
     is_minor = is_model & ~_carry_values(analysis, is_model, is_state, is_layer)
     of_state = spread(graph.consumers, is_state & is_minor, is_minor)
     roles[is_minor] = np.where(of_state, _METRIC, _SHAPE)[is_minor]
+    is_inner = _cannot_be_results(graph) & ~(is_layer & is_model)
+    if (is_inner & graph.kind_mask(Kind.COMPARISON)).any():
+        roles[_loose_ends(graph, is_inner & _early_tests(graph, is_layer)) & (roles == _MODEL)] = _SHAPE
     roles[_guards(graph) & (roles == _MODEL)] = _PLUMBING
     _add_what_only_serves_them(analysis, roles, is_layer)
+    # Last, so that whatever else is computed in vain stays in view.
+    is_idle = graph.kind_mask(Kind.REARRANGES) | np.isin(roles, (_PLUMBING, _SHAPE))
+    roles[_loose_ends(graph, is_inner & is_idle) & (roles == _MODEL)] = _SHAPE
     return roles
 
 
@@ -71,6 +77,26 @@ def _masks(graph: Graph, is_model: Mask, passes_values: Mask, is_layer: Mask) ->
     of_inputs = spread(graph.consumers, is_input, passes_values)
     is_cut_off = of_inputs & ~spread(graph.consumers, is_input, passes_values & ~is_mask)
     return is_mask & ~spread(graph.inputs, is_layer & is_cut_off, is_cut_off)
+
+
+def _early_tests(graph: Graph, is_layer: Mask) -> Mask:
+    """The comparisons before any layer, and what follows from them. A program may only ask them which way to go."""
+    is_test = graph.kind_mask(Kind.COMPARISON)
+    is_early = ~spread(graph.consumers, is_layer, np.ones_like(is_layer))
+    return spread(graph.consumers, is_test & is_early, is_early)
+
+
+def _loose_ends(graph: Graph, among: Mask) -> Mask:
+    """Those of these ops that lead to nothing but each other."""
+    is_needed = graph.mask(graph.src[~among[graph.dst]]) & among
+    return among & ~spread(graph.inputs, is_needed, among)
+
+
+def _cannot_be_results(graph: Graph) -> Mask:
+    """Only a function, or a log that names its outputs, tells what the results are. Elsewhere any op may be fetched."""
+    is_boundary = graph.kind_mask(Kind.BOUNDARY)
+    names_outputs = is_boundary[graph.dst].any()
+    return ~is_boundary if names_outputs else graph.mask(graph.bodies) & ~graph.kind_mask(Kind.PASS)
 
 
 def _writes_to(analysis: Analysis, is_state: Mask) -> Mask:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
+from tb_scopes_plugin.views.branches import waiting_branches
 from tb_scopes_plugin.views.item import Item
 from tb_scopes_plugin.views.links import Pairs
 
@@ -16,12 +17,16 @@ _INSIDE_A_LAYER = 1000  # the width of the gaps between a variable and its first
 
 
 def widths(items: Sequence[Item], pairs: Pairs) -> list[int]:
-    """For each gap between the items, first and last included: how many items' results cross it."""
+    """For each gap between the items, first and last included: how many items' results cross it.
+
+    The result of a branch that only waits to meet another does not count.
+    """
     fed = {target for _, target in pairs}
     takers: dict[int, list[int]] = {}
     for source, target in pairs:
         takers.setdefault(source, []).append(target)
     changes = [0] * (len(items) + 2)
+    flow: Pairs = []
     for source, targets in takers.items():
         is_far = max(targets) - source > len(items) // 2
         is_side_input = is_far and (source not in fed or len(targets) >= _SIDE_INPUT_TAKERS)
@@ -31,7 +36,9 @@ def widths(items: Sequence[Item], pairs: Pairs) -> list[int]:
         elif not is_side_input:
             changes[source + 1] += 1
             changes[max(targets) + 1] -= 1
-    return list(accumulate(changes))[: len(items) + 1]
+            flow += [(source, target) for target in targets]
+    gaps = zip(accumulate(changes), waiting_branches(items, flow), strict=False)
+    return [crossing - max(branches - 1, 0) for crossing, branches in gaps]
 
 
 def blocks_of(items: Sequence[Item], crossing: Sequence[int]) -> list[range]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tb_scopes_plugin.graph.roles import MODEL
 from tb_scopes_plugin.views.item import CONTAINERS, Item
 from tb_scopes_plugin.views.tree import Tree
 
@@ -46,6 +47,8 @@ class _Layers:
         """The scope of layers with the most variables, among those there is room for."""
         counts = {item: count for item in shown if (count := self.variables_in(item))}
         total = sum(counts.values())
+        if not total:
+            return self._only_scope(shown)
         few_shown = sum(bool(self.tree.is_use[item.nodes].any()) for item in shown) < _FEW_LAYERS
         for item in sorted(counts, key=lambda item: -counts[item]):
             if item.kind != "scope" or counts[item] < _LEAST_SHARE * total:
@@ -56,6 +59,21 @@ class _Layers:
                 return item
         return None
 
+    def _only_scope(self, shown: list[Item]) -> Item | None:
+        """A graph without layers is its ops, so one scope between its inputs and outputs would hide it all."""
+        containers = [item for item in shown if item.kind in CONTAINERS and item.role == MODEL]
+        if len(containers) != 1 or 2 * len(containers[0].nodes) <= len(self.tree.root.nodes):
+            return None
+        return containers[0] if len(shown) - 1 + len(_drawn(self.tree, containers[0])) <= _SCREENFUL else None
+
+    def _is_or_holds_a_layer(self, item: Item) -> bool:
+        """A box of weights, and a series of steps with the same weights, are parts of one layer."""
+        if item.kind not in CONTAINERS or not self.variables_in(item):
+            return False
+        if item.kind == "series" and not self.tree.is_weight[item.nodes[len(item.nodes) // 2 :]].any():
+            return False
+        return item.kind == "scope" or bool(self.tree.is_use[item.nodes].any())
+
     def holds_layers(self, item: Item, wrapped: bool) -> bool:
         """A scope of layers is worth opening; one layer says more as a closed card.
 
@@ -63,7 +81,7 @@ class _Layers:
         """
         for _ in range(_MOST_OPENED):
             children = _drawn(self.tree, item)
-            layers = [child for child in children if child.kind in CONTAINERS and self.variables_in(child)]
+            layers = [child for child in children if self._is_or_holds_a_layer(child)]
             if len(layers) != 1 or layers[0].kind != "scope":
                 return bool(layers)
             if wrapped and any(child.kind == "variable" for child in children):

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from tb_scopes_plugin.graph.roles import METRIC, MODEL, PLUMBING, ROLES, SHAPE
 from tb_scopes_plugin.views.blocks import blocks_of, by_prefix, is_named, widths
+from tb_scopes_plugin.views.branches import untangled
 from tb_scopes_plugin.views.item import Item, group
-from tb_scopes_plugin.views.links import Links, in_order
+from tb_scopes_plugin.views.links import Links, Pairs, in_order
 
 MOST_CHILDREN = 60
 _NUMBER = re.compile(r"_?\d+")
 _LEAST_SERIES = 4
-_LONGEST_PATTERN = 12
+_LONGEST_PATTERN = 24
 _CROWDED = 16  # from here on, names are grouped by their prefixes, and repeats of several siblings fold too
 _TOO_LONG = 30  # from here on, blocks become boxes
 _LEAST_BLOCK = 3
@@ -60,13 +62,18 @@ class Folder:
     def fold(self, items: list[Item], prefix: str = "") -> list[Item]:
         """`items` are in order, and `prefix` is what their names are already grouped by."""
         if len(items) > _CROWDED and items[0].role == MODEL:
-            items = self._stages(items, prefix)
+            items = self._stages(untangled(items, self._pairs(items)), prefix)
+        if len(items) > _TOO_LONG and all(item.head >= 0 for item in items):
+            items = self._unrolled(items)
         if len(items) > _TOO_LONG and items[0].role == MODEL:
             items = self._blocks(items)
         return self._sections(self._series(items))
 
+    def _pairs(self, items: list[Item]) -> Pairs:
+        return [(a, b) for a, b in self.links.between(items) if a < b]
+
     def _widths(self, items: list[Item]) -> list[int]:
-        return widths(items, [(a, b) for a, b in self.links.between(items) if a < b])
+        return widths(items, self._pairs(items))
 
     def _stages(self, items: list[Item], known: str) -> list[Item]:
         """Stages that long skips pass over, as in a U-Net, are one block. Only then may names cut inside one."""
@@ -88,8 +95,15 @@ class Folder:
             return items
         return [group(self.scope, "section", prefix, self.fold(items, prefix))]
 
+    def _unrolled(self, items: list[Item]) -> list[Item]:
+        """The steps of a loop, written out in ops. The weights they share go first, or the first step would differ."""
+        takers = Counter(source for source, _ in self._pairs(items))
+        shared = {at for at, item in enumerate(items) if item.kind == "variable" and takers[at] >= _LEAST_SERIES}
+        folded = self._series([item for at, item in enumerate(items) if at not in shared])
+        return [*(items[at] for at in sorted(shared)), *folded] if 2 * len(folded) < len(items) else items
+
     def _series(self, items: list[Item]) -> list[Item]:
-        keys = [(_NUMBER.sub("", item.title), item.kind, item.cls, item.structure) for item in items]
+        keys = _likenesses(items)
         is_crowded = len(items) > _CROWDED
         crossing = self._widths(items) if is_crowded else []
         periods = range(1, (_LONGEST_PATTERN if is_crowded else 1) + 1)
@@ -103,6 +117,8 @@ class Folder:
                 length = 0
             if length and (items[at].head < 0 or is_crowded):
                 run = items[at : at + length]
+                if length > MOST_CHILDREN and period >= _LEAST_BLOCK:
+                    run = [group(self.scope, "section", None, run[k : k + period]) for k in range(0, length, period)]
                 folded.append(group(self.scope, "series", None, self._sections(run), count=length // period))
             else:
                 folded += items[at : at + max(length, 1)]
@@ -144,6 +160,18 @@ class Folder:
             items = [group(self.scope, "section", None, part) if len(part) > 1 else part[0] for part in parts]
             most = _MOST_SECTIONS
         return items
+
+
+def _likenesses(items: list[Item]) -> list[object]:
+    """Equal for items that repeat each other. A first call is like the second, although it holds the weights."""
+    again = {(item.title, item.cls): item.structure for item in items if item.call == 2}
+    structures = [
+        again.get((item.title, item.cls), item.structure) if item.call == 1 else item.structure for item in items
+    ]
+    return [
+        (_NUMBER.sub("", item.title), item.kind, item.cls, structure)
+        for item, structure in zip(items, structures, strict=True)
+    ]
 
 
 def _repeated(keys: Sequence[object], start: int, period: int) -> int:

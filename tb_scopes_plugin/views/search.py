@@ -10,15 +10,20 @@ from itertools import islice
 from tb_scopes_plugin.graph.model import Mask
 from tb_scopes_plugin.views import replies
 from tb_scopes_plugin.views.document import Document
+from tb_scopes_plugin.views.item import GROUPS, Item
 from tb_scopes_plugin.views.paging import Page
 from tb_scopes_plugin.views.patterns import deadline
 from tb_scopes_plugin.views.search_index import Index, Names
 from tb_scopes_plugin.views.search_text import Blocks, encoded, literal, matching_lines, pattern
+from tb_scopes_plugin.views.tree import Tree
 
 _MOST_MATCHES = 5000
 _TENSOR_MARKS = re.compile(r"^\^|:\d+$")
+_SEPARATORS = ("_", ".", "-")
+_MOST_MEMBERS = 200
 
 _Hit = tuple[int, str | None]  # a subject of the index, and the name that matched, unless its type did
+_Found = tuple[int | Item, str | None]  # a hit, or a stage
 
 
 def _spellings(text: str) -> set[str]:
@@ -63,12 +68,24 @@ class _Scan:
         return _named(self.names, heapq.merge(*scans))
 
 
-def _text_hits(index: Index, text: str) -> Iterator[_Hit]:
+def _stages(tree: Tree, titles: set[str]) -> Iterator[_Found]:
+    """A stage such as `conv3` is no name in the graph. It is found around the layers whose names start with it."""
+    rows = tree.analysis.graph.scopes
+    starts = tuple(title + separator for title in titles for separator in _SEPARATORS)
+    for row in islice((row for row in tree.places.rows if rows.label[row].lower().startswith(starts)), _MOST_MEMBERS):
+        item = tree.find(rows.path[row])
+        while item and (item := item.parent) and item.kind in GROUPS:
+            if item.title.lower() in titles:
+                yield item, None
+
+
+def _text_hits(tree: Tree, index: Index, text: str) -> Iterator[_Found]:
     spellings = _spellings(text)
     needles = set(map(encoded, spellings))
     scans = [_Scan(names, needles) for names in (index.model, index.rest)]
     exact = islice((hit for scan in scans for hit in scan.within(b"\n%s\n")), _MOST_MATCHES)
     yield from sorted(exact, key=lambda hit: (hit[1] not in spellings, hit[0] < index.first_node))
+    yield from _stages(tree, {spelling.lower() for spelling in spellings})
     of_type = index.of_type(lambda name: encoded(name) in needles)
     for scan in scans:
         yield from _typed(scan.names, of_type)
@@ -89,9 +106,9 @@ def _pattern_hits(index: Index, text: str) -> Iterator[_Hit]:
         yield from _typed(names, of_type)
 
 
-def _distinct(hits: Iterable[_Hit]) -> list[_Hit]:
+def _distinct(hits: Iterable[_Found]) -> list[_Found]:
     """Each subject at its best rank. One more than is listed tells that the list is cut short."""
-    found: dict[int, str | None] = {}
+    found: dict[int | Item, str | None] = {}
     for subject, name in hits:
         found.setdefault(subject, name)
         if len(found) > _MOST_MATCHES:
@@ -102,9 +119,11 @@ def _distinct(hits: Iterable[_Hit]) -> list[_Hit]:
 def search_json(document: Document, view: replies.View, text: str, is_regex: bool, page: Page) -> replies.Matches:
     tree, analysis, graph = document.loaded.tree(view), document.analysis, document.graph
     index: Index = document.loaded.derived.get(("search", view), lambda: Index(tree))
-    found = _distinct((_pattern_hits if is_regex else _text_hits)(index, text)) if text else []
+    found = _distinct(_pattern_hits(index, text) if is_regex else _text_hits(tree, index, text)) if text else []
 
-    def encode(subject: int, matched: str | None) -> replies.Match:
+    def encode(subject: int | Item, matched: str | None) -> replies.Match:
+        if isinstance(subject, Item):
+            return {"name": None, "op": None, "kind": "scope", "path": subject.path, "class_name": None, "alias": None}
         node = subject - index.first_node
         if node < 0:
             path, cls = graph.scopes.path[subject], graph.scopes.cls[subject]

@@ -52,6 +52,16 @@ export class Picture {
     return this.scopes.get(path)?.items.flatMap((item) => this.byPath.get(item.path) ?? []) ?? [];
   }
 
+  /** The boxes with one of these titles, in lower case, that are named after the prefix of what they hold. */
+  stages(titles: string[]): Placed[] {
+    return this.placed.filter(({ item }) => {
+      const title = item.title.toLowerCase();
+      if (item.kind !== "section" || !titles.includes(title)) return false;
+      const isMember = (name: string) => name.startsWith(title) && /^[_.-]/.test(name.slice(title.length));
+      return !this.opens(item.path) || this.children(item.path).some((each) => isMember(each.item.title.toLowerCase()));
+    });
+  }
+
   at(path: string): Placed {
     const found = this.byPath.get(path);
     if (found) return found;

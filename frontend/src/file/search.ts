@@ -15,8 +15,8 @@ interface Line {
   attribute: string;
 }
 
-/** A subject, and the name that matched, unless its type did. */
-type Hit = { subject: number; name?: string };
+/** A subject or the path of a stage, and the name that matched, unless its type did. */
+type Hit = { subject: number | string; name?: string };
 
 const indexes = new WeakMap<Picture, Line[][]>();
 
@@ -64,6 +64,7 @@ function* hitsOf(picture: Picture, typed: string): Generator<Hit> {
   // The case as typed comes first, and then a node before a scope.
   const rank = ({ name, subject }: Line) => 2 * Number(!spellings.includes(name)) + Number(subject < scopes.length);
   yield* within(holding.flat(), ["\n", "\n"]).sort((a, b) => rank(a) - rank(b));
+  yield* picture.stages(needles).map(({ item }) => ({ subject: item.path }));
   yield* ofType(index.flat(), (type) => needles.includes(type));
   for (const [part, lines] of holding.entries()) {
     yield* within(lines, ["/", "\n"]);
@@ -77,6 +78,8 @@ function* hitsOf(picture: Picture, typed: string): Generator<Hit> {
 function matchOf(picture: Picture, { subject, name: matched }: Hit): Match {
   const { scopes, types, type_codes, variables } = picture.graph.nodes;
   const aliasOf = (own: string) => (matched === own ? null : (matched ?? null));
+  if (typeof subject === "string")
+    return { name: null, op: null, kind: "scope", path: subject, class_name: null, alias: null };
   const scope = scopes[subject];
   if (scope)
     return { name: null, op: null, kind: "scope", path: scope[0], class_name: scope[1], alias: aliasOf(scope[0]) };
@@ -94,7 +97,7 @@ function matchOf(picture: Picture, { subject, name: matched }: Hit): Match {
 
 export function search(picture: Picture, params: Params): Matches {
   if (Number(params.regex ?? 0)) notInFile("search by regular expression");
-  const found = new Map<number, Hit>();
+  const found = new Map<Hit["subject"], Hit>();
   for (const hit of hitsOf(picture, text(params, "q"))) {
     if (!found.has(hit.subject)) found.set(hit.subject, hit);
     if (found.size > MOST_MATCHES) break;

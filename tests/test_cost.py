@@ -139,6 +139,14 @@ def test_a_loop_counts_once_for_each_pass(build):
     assert (cost["flops"], cost["unknown_ops"]) == (5 * CELL + 2 * 3 * 2, 0)
 
 
+def test_the_trial_step_of_a_masked_rnn_counts_nothing(tmp_path):
+    import tf_keras
+
+    layers = [tf_keras.Input((5,)), tf_keras.layers.Embedding(9, 4, mask_zero=True), tf_keras.layers.LSTM(3)]
+    tf_keras.Sequential(layers).save(str(tmp_path))
+    assert only_graph(tmp_path)["cost"]["flops"] == 5 * CELL
+
+
 def test_nested_loops_multiply(build):
     def program():
         kernel = weight(4, 4)

@@ -17,6 +17,7 @@ _VALUE = re.compile(r"\{ value : +(.{0,200}?) ?\}")
 _LONGEST_STRIDE = 64  # each step of a stride is one more size to try
 _CONVOLUTION = "input weight bias stride padding dilation"
 _RECURRENT = "input hx params has_biases num_layers dropout train bidirectional batch_first"
+_PACKED = "data batch_sizes hx params has_biases num_layers dropout train bidirectional"
 _SIGNATURES = {
     "_convolution": f"{_CONVOLUTION} transposed output_padding groups benchmark deterministic cudnn_enabled allow_tf32",
     **dict.fromkeys(("_convolution_mode", "conv1d", "conv2d", "conv3d"), f"{_CONVOLUTION} groups"),
@@ -45,8 +46,10 @@ _SIGNATURES = {
 
 
 def argument_names(graph: Graph, node: int) -> list[str]:
-    """Empty where the log holds another form of the op, such as an LSTM's for a packed sequence."""
-    names = _SIGNATURES.get(graph.ops[node].removeprefix("aten::"), "").split()
+    """Empty where the log holds a form of the op that is not known."""
+    signature, inputs = _SIGNATURES.get(graph.ops[node].removeprefix("aten::"), ""), graph.inputs[node]
+    is_packed = signature == _RECURRENT and len(inputs) > 3 and not graph.is_a(inputs[3], Kind.CONSTANT)
+    names = (_PACKED if is_packed else signature).split()
     return names if all(is_in_place(graph.ops[write]) for write in graph.inputs[node][len(names) :]) else []
 
 

@@ -86,6 +86,8 @@ def _layer(graph: Graph, node: int) -> Layer | None:
         return Layer(op, gives=shape[1], groups=given.get("num_groups"))
     if op in _RECURRENT and len(first := _shape_of(graph, node, "params")) == 2 and first[0]:
         return Layer(op, first[1], first[0] // GATES[op], more=recurrent_words(given))
+    if op.removesuffix("_cell") in GATES and len(first := _shape_of(graph, node, "w_ih")) == 2 and first[0]:
+        return Layer(op, first[1], first[0] // GATES[op.removesuffix("_cell")])
     if op == "multi_head_attention_forward":
         return Layer("attention", gives=given.get("embed_dim_to_check"), more=[f"{given.get('num_heads')} heads"])
     return Layer(op, more=[f"p {given['p']}"]) if "dropout" in op and "p" in given else None

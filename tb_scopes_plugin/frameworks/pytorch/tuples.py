@@ -29,6 +29,7 @@ def wire_through(columns: Columns) -> dict[int, list[int]]:
         parts = src[starts[packed] : starts[packed + 1]]
         if columns.ops[packed] not in dialect.PACKS:
             made_by.update({item: (packed, at) for at, item in enumerate(items)})
+            columns.port[[starts[item] for item in items]] = range(len(items))
             if columns.ops[packed].startswith("aten::"):
                 lists[packed] = items
         elif len(parts) == len(items):

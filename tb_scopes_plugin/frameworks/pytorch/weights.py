@@ -105,9 +105,10 @@ def _recurrent(graph: Graph, node: int, gates: int) -> Found:
     if type(layers) is not int or not before or not {"has_biases", "bidirectional"} <= given.keys():
         return
     is_lstm = gates == GATES["lstm"]  # its state is a list of the output and the cell, whose widths may differ
-    states = [graph.input_shape(inputs[1], at) for at in (0, 1)] if is_lstm else [graph.input_shape(node, 1)] * 2
+    hx = arguments.argument_names(graph, node).index("hx")
+    states = [graph.input_shape(inputs[hx], at) for at in (0, 1)] if is_lstm else [graph.input_shape(node, hx)] * 2
     width, hidden = (state[-1] if state else None for state in states)
-    weights, directions = graph.inputs[inputs[2]], 1 + bool(given["bidirectional"])
+    weights, directions = graph.inputs[inputs[hx + 1]], 1 + bool(given["bidirectional"])
     if not width or not hidden or layers > len(weights):
         return
     shapes: list[Shape] = []

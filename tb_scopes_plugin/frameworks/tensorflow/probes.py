@@ -7,6 +7,7 @@ from collections.abc import Container
 from tb_scopes_plugin.frameworks.tensorflow import ops
 from tb_scopes_plugin.graph.control import setting_of
 from tb_scopes_plugin.graph.flows import Flows
+from tb_scopes_plugin.graph.kinds import Kind
 from tb_scopes_plugin.graph.model import Graph
 from tb_scopes_plugin.graph.names import prefix_of
 from tb_scopes_plugin.graph.walk import reach
@@ -20,6 +21,11 @@ def find_probes(graph: Graph, flows: Flows, bookkeeping: Container[int]) -> set[
     found: set[int] = set()
     if not graph.of_type(ops.LOOPS | ops.ENTERS):
         return found
+
+    def takes_values(node: int) -> bool:
+        """With a mask, the loop starts from zeros in the shape of the trial's output."""
+        return not graph.is_a(node, Kind.SHAPE_ONLY)
+
     for flow in flows.of.values():
         takers = [taker for taker in flow.takers if taker not in bookkeeping]
         if not 1 < len(takers) <= _MOST_TAKERS:
@@ -28,7 +34,7 @@ def find_probes(graph: Graph, flows: Flows, bookkeeping: Container[int]) -> set[
         layers = tuple({prefix_of(frame) + "/" for frame in frames.values() if frame and "/" in frame})
         for taker in takers:
             if frames[taker] is None and taker not in found and graph.names[taker].startswith(layers):
-                cone = reach([taker], graph.consumers.__getitem__, most=_LARGEST_STEP)
+                cone = reach([taker], graph.consumers.__getitem__, takes_values, _LARGEST_STEP)
                 if len(cone) < _LARGEST_STEP and all(_is_idle(graph, node, layers, bookkeeping) for node in cone):
                     found |= cone
     return found

@@ -28,10 +28,25 @@ def lesser_branches(nestings: Mapping[int, Nesting], weigh: Weigh) -> set[int]:
     return lesser
 
 
+def main_signature(graph: Graph) -> set[int]:
+    """The nodes of the signature that takes the most variables, and of equals the first. None if it has no other."""
+    cones = _cones(graph)
+    return next(iter(cones.values())) if cones else set()
+
+
 def lesser_signatures(graph: Graph, among: set[int], weigh: Weigh) -> tuple[str, set[int]]:
-    """The costliest signature, and which of these ops only the others need."""
-    if len(graph.signatures) < 2:
+    """The costliest signature, and of equals the main one; and which of these ops only the others need."""
+    cones = {name: cone & among for name, cone in _cones(graph).items()}
+    if not cones:
         return "", set()
+    chosen = max(cones, key=lambda name: weigh(cones[name]))
+    return chosen, set[int]().union(*cones.values()) - cones[chosen]
+
+
+def _cones(graph: Graph) -> dict[str, set[int]]:
+    """All that each signature needs, the main one first."""
+    if len(graph.signatures) < 2:
+        return {}
     inside: dict[int, list[int]] = defaultdict(list)
     for node, body in graph.bodies.items():
         inside[body.call].append(node)
@@ -39,8 +54,10 @@ def lesser_signatures(graph: Graph, among: set[int], weigh: Weigh) -> tuple[str,
     def needed(names: Collection[str]) -> set[int]:
         found = (graph.index.get(name, graph.index.get(name.rpartition(":")[0])) for name in names)
         ends = [node for node in found if node is not None]
-        return reach(ends, lambda node: graph.inputs[node] + inside.get(node, [])) & among
+        return reach(ends, lambda node: graph.inputs[node] + inside.get(node, []))
+
+    def precedence(cone: set[int]) -> tuple[int, int]:
+        return -len(cone & graph.declared.keys()), int(graph.rank[list(cone)].max(initial=0))
 
     cones = {name: needed(signature.outputs.values()) for name, signature in sorted(graph.signatures.items())}
-    chosen = max(cones, key=lambda name: weigh(cones[name]))
-    return chosen, set[int]().union(*cones.values()) - cones[chosen]
+    return dict(sorted(cones.items(), key=lambda entry: precedence(entry[1])))

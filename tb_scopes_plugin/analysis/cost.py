@@ -86,7 +86,7 @@ def _find_cost(graph: Graph, is_model: Mask) -> Cost:
     apart = lesser_branches(nestings, weigh)
     if any(flops.get(node, 0) != 0 for node in apart):
         notes.append("Of the branches of each condition, only the costliest counts.")
-    signature, others = lesser_signatures(graph, {*flops, *sizes} - apart, weigh)
+    signature, others = lesser_signatures(graph, {*flops, *sizes} - apart, lambda nodes: weigh(nodes)[:2])
     if others:
         notes.append(f"Of the signatures, only the costliest counts: {signature}.")
     apart |= others

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tb_scopes_plugin.analysis.alternatives import main_signature
 from tb_scopes_plugin.analysis.sharing import is_shared
 from tb_scopes_plugin.graph.declared import BUFFER, PARAMETER, VariableKind
 from tb_scopes_plugin.graph.dialect import Bookkeeping
@@ -33,7 +34,7 @@ class Variable:
     trainable_inferred: bool
     optimized: bool  # some write is computed from gradients
     slot_of: int | None
-    uses: list[int]  # in the order of the data
+    uses: list[int]  # in the order of the data, with those of the main signature first
     updates: list[int]  # writes other than its initializer and restores
     shared: bool
     declared_in: int | None  # a scope; None where the log does not tell
@@ -57,9 +58,10 @@ class Variable:
 def couple(graph: Graph, flows: Flows, bookkeeping: Bookkeeping) -> dict[int, Variable]:
     """By node, in graph order."""
     state = {node for node, updates in bookkeeping.updates.items() if updates and node not in bookkeeping.optimized}
-    variables = {}
+    variables, main = {}, main_signature(graph)
     for node, flow in flows.of.items():
         declared, uses = graph.declared[node], bookkeeping.uses[node]
+        uses = sorted(uses, key=lambda use: use not in main) if main else uses
         kind = bookkeeping.kinds.get(node) or declared.kind or PARAMETER
         is_seen_trained = declared.trainable is None and node in bookkeeping.trained
         declared_in = _declared_in(graph, node)
@@ -85,7 +87,9 @@ def couple(graph: Graph, flows: Flows, bookkeeping: Bookkeeping) -> dict[int, Va
             updates=bookkeeping.updates.get(node, []),
             shared=len(uses) > 1 and is_shared(graph, flow, uses, state),
             declared_in=declared_in,
-            home=_home_of(graph, flows, bookkeeping, node, declared_in),
+            home=_scope_of_use(graph, uses[0])
+            if uses
+            else _home_if_unused(graph, flows, bookkeeping, node, declared_in),
         )
     for slot in variables.values():
         if slot.slot_of is not None and not slot.uses:
@@ -104,14 +108,11 @@ def _declared_in(graph: Graph, node: int) -> int | None:
     return None if name is None else graph.scopes.at(prefix_of(name))
 
 
-def _home_of(graph: Graph, flows: Flows, bookkeeping: Bookkeeping, node: int, declared_in: int | None) -> int:
-    """The scope of its first use. Failing that: the layer that updates it, where it was declared, or what takes it."""
-    uses = bookkeeping.uses[node]
-    if uses:
-        return _scope_of_use(graph, uses[0])
+def _home_if_unused(graph: Graph, flows: Flows, bookkeeping: Bookkeeping, node: int, declared_in: int | None) -> int:
+    """The layer that updates it, where it was declared, or what takes it."""
     if node in bookkeeping.keepers:
         return bookkeeping.keepers[node]
-    return int(graph.scope[flows.of[node].first_taker(uses)]) if declared_in is None else declared_in
+    return int(graph.scope[flows.of[node].first_taker([])]) if declared_in is None else declared_in
 
 
 def _scope_of_use(graph: Graph, use: int) -> int:

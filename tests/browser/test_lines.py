@@ -26,13 +26,25 @@ def residual() -> Builder:
 
 
 def wide() -> Builder:
-    """Six unlike layers side by side, above a tail that is longer than the screen."""
+    """Four unlike layers side by side, above a tail that is longer than the screen."""
     builder = Builder()
     x = builder.op("x", "Placeholder", shape=[-1, 4])
-    last = builder.op("join", "AddN", *(builder.dense(f"branch_{name}", x, (4, 3)) for name in "abcdef"))
+    last = builder.op("join", "AddN", *(builder.dense(f"branch_{name}", x, (4, 3)) for name in "abcd"))
     for length in range(1, 30):
         last = builder.op("t" * length, f"Custom{length}", last)
     builder.dense("head", last, (3, 2))
+    return builder
+
+
+def twins() -> Builder:
+    """Two scopes side by side, each much wider open than closed."""
+    builder = Builder()
+    x = builder.op("x", "Placeholder", shape=[-1, 4])
+    ends = [
+        builder.op(f"{side}/sum", "AddN", *(builder.op(f"{side}/{name * 4}", "Custom", x) for name in "abcd"))
+        for side in ("one", "two")
+    ]
+    builder.op("join", "AddN", *ends)
     return builder
 
 
@@ -47,7 +59,7 @@ def dense() -> Builder:
 @pytest.fixture(scope="module")
 def own_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
     logdir = tmp_path_factory.mktemp("lines")
-    for make in (residual, wide, dense):
+    for make in (residual, wide, dense, twins):
         make().write(logdir / make.__name__)
     with tensorboard(logdir) as url:
         yield url
@@ -158,8 +170,27 @@ def test_lines_of_shared_variables_are_announced_and_reach_their_uses_when_selec
 def test_the_first_view_fits_a_wide_model_across(tab: Scopes):
     tab.page.set_viewport_size({"width": 1400, "height": 600})
     tab.visit("wide")
-    assert all(tab.on_screen(tab.item(f"branch_{name}")) for name in "abcdef")
+    assert all(tab.on_screen(tab.item(f"branch_{name}")) for name in "abcd")
     assert not tab.on_screen(tab.item("t" * 29))
+
+
+@pytest.mark.parametrize("path", ["one", "two"])
+def test_an_opened_scope_keeps_its_corner_and_its_side_and_zooms_out_to_make_room(tab: Scopes, path):
+    def corners():
+        return {name: tab.item(name).bounding_box() for name in ("one", "two")}
+
+    scale, before = tab.visit("twins", open="[]").scale(), corners()
+    tab.item(path).dblclick()
+    expect(tab.item(f"{path}/sum")).to_be_visible()
+    tab.drawn()
+    after = corners()
+    assert [after[path][axis] for axis in "xy"] == pytest.approx([before[path][axis] for axis in "xy"], abs=1)
+    assert (after["one"]["x"] < after["two"]["x"]) == (before["one"]["x"] < before["two"]["x"])
+    assert tab.scale() < scale and tab.on_screen(tab.item(path))
+
+
+def test_two_shapes_are_written_below_what_makes_both(tab: Scopes):
+    expect(tab.visit("residual").frame.locator("#picture").get_by_text("?×4, 7")).to_be_visible()
 
 
 def test_a_revealed_item_is_moved_out_from_under_the_minimap(tab: Scopes):

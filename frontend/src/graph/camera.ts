@@ -2,7 +2,7 @@
 import { signal } from "@preact/signals";
 import { select } from "d3-selection";
 import { type D3ZoomEvent, zoom, zoomIdentity } from "d3-zoom";
-import { type Box, clamp, type Point, type Size } from "../layout/geometry";
+import { type Box, clamp, overlaps, type Point, type Size } from "../layout/geometry";
 import type { Scene } from "../scene/build";
 
 /** The smallest scales at which labels read comfortably, can still be read, and at least show the model's outline. */
@@ -132,6 +132,18 @@ export function start(scene: Scene): void {
 export function hold(before: Point, after: Point): void {
   const { k } = transform.peek();
   panBy((before.x - after.x) * k, (before.y - after.y) * k);
+}
+
+/** Zooms out around the corner of a scope that has just opened, if it pushed cards beside or in it off the right side. */
+export function makeRoom(opened: Box, scene: Scene): void {
+  const { x, y, k } = transform.peek();
+  const corner = { x: x + opened.x * k, y: y + opened.y * k };
+  const beside = scene.items.filter((box) => !box.shelved && overlaps(box, { ...opened, width: scene.width }));
+  const right = beside.reduce((most, box) => Math.max(most, box.open ? 0 : box.x + box.width), opened.x + opened.width);
+  const room = measure().width - corner.x;
+  if ((right - opened.x) * k <= room) return;
+  const smaller = Math.max(LEGIBLE, (room - MARGIN) / (right - opened.x));
+  if (smaller < k) moveTo(corner.x - opened.x * smaller, corner.y - opened.y * smaller, smaller);
 }
 
 /** Brings a box into view at a readable size and clear of the minimap, or its top left corner if it is too large. */

@@ -4,7 +4,7 @@ import { overlaps } from "../layout/geometry";
 import type { Placed, Scene } from "../scene/build";
 import { cameraWish } from "../state/actions";
 import { detail, selectedPath } from "../state/facts";
-import { hold, moveTo, reveal, start, transform, visibleBox } from "./camera";
+import { hold, makeRoom, moveTo, reveal, start, transform, visibleBox } from "./camera";
 
 /** The item to keep still: the one acted on, else the selection, else the first one in view. */
 function anchorPath(before: Scene, after: Scene): string | undefined {
@@ -35,8 +35,10 @@ export function sceneFollower(): (next: Scene | null) => void {
 function keepStill(before: Scene, after: Scene): void {
   const path = anchorPath(before, after) ?? "";
   const [was, is] = [before.byPath.get(path), after.byPath.get(path)];
-  if (was && is) hold(was, is);
-  else if (!after.items.some((box) => overlaps(box, visibleBox()))) start(after);
+  if (was && is) {
+    hold(was, is);
+    if (is.open && !was.open && cameraWish.peek()?.move === "hold") makeRoom(is, after);
+  } else if (!after.items.some((box) => overlaps(box, visibleBox()))) start(after);
 }
 
 /** The item itself, else the card that has it as a chip: its home's before a user's. */

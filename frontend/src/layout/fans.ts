@@ -58,7 +58,7 @@ function buildFan({ blocks, links }: LayoutTask, members: number[]): Fan {
   const [above, below] = [sources.length ? CROSSING : 0, hasTakers ? CROSSING : 0];
   const left = sources.length && sources.length * LANE_GAP + CARD_GAP;
   const sizes = members.map((index) => at(blocks, index));
-  const packed = packRows(sizes, ROW_WIDTH, CARD_GAP);
+  const packed = packRows(sizes, Math.max(ROW_WIDTH, ...sizes.map(({ width }) => 2 * width + CARD_GAP)), CARD_GAP);
   const rows = [...groupBy(members.keys(), (place) => at(packed.boxes, place).y).values()];
 
   const boxes = new Map<number, Box>();

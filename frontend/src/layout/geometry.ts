@@ -16,6 +16,8 @@ export interface Block extends Size {
   outlets: number[];
   /** How far to either side of an inlet its lines may arrive, so that their arrows stay apart. */
   spread: number;
+  /** What it adds to a path's claim to be the main one, if not its area. */
+  weight?: number;
 }
 
 /** In place of a block's index: the frame around them all. Links start at its inlets and end at its outlets. */

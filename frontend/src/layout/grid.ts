@@ -16,6 +16,7 @@ export interface Spot {
   x: number;
   width: number;
   height: number;
+  weight: number;
   ups: Step[];
   downs: Step[];
 }
@@ -54,8 +55,8 @@ export interface Grid {
 export const xOf = ({ spot, offset }: Pin) => spot.x + offset;
 const pinOf = (spot: Spot): Pin => ({ spot, offset: 0 });
 
-function addSpot(rows: Spot[][], row: number, width = 0, height = 0): Spot {
-  const spot = { row, place: at(rows, row).length, x: 0, width, height, ups: [], downs: [] };
+function addSpot(rows: Spot[][], row: number, width = 0, height = 0, weight = width * height): Spot {
+  const spot = { row, place: at(rows, row).length, x: 0, width, height, weight, ups: [], downs: [] };
   at(rows, row).push(spot);
   return spot;
 }
@@ -94,7 +95,9 @@ function climb(rows: Spot[][], from: Pin, to: Pin): Track {
 export function buildGrid(task: LayoutTask, blockRows: number[]): Grid {
   const last = Math.max(...blockRows) + 1;
   const rows = Array.from({ length: last + 1 }, (): Spot[] => []);
-  const blocks = task.blocks.map(({ width, height }, index) => addSpot(rows, at(blockRows, index), width, height));
+  const blocks = task.blocks.map(({ width, height, weight }, index) =>
+    addSpot(rows, at(blockRows, index), width, height, weight),
+  );
   const inlets = Array.from({ length: task.inlets }, () => addSpot(rows, 0));
   const outlets = Array.from({ length: task.outlets }, () => addSpot(rows, last));
   const pin = ({ block, port }: End, frame: Spot[], side: "inlets" | "outlets"): Pin =>

@@ -8,7 +8,7 @@ const PORT_AREA = 12_000;
 export function mainPath(rows: Spot[][]): Step[] {
   const best = new Map<Spot, { area: number; step?: Step }>();
   for (const spot of rows.flat()) {
-    const own = spot.row === 0 || spot.row === rows.length - 1 ? PORT_AREA : spot.width * spot.height;
+    const own = spot.row === 0 || spot.row === rows.length - 1 ? PORT_AREA : spot.weight;
     const ways = spot.ups
       .filter(({ kind }) => kind === "flow")
       .map((step) => ({ area: own + (best.get(step.upper.spot)?.area ?? 0), step }));

@@ -68,8 +68,12 @@ function opened(child: Child, card: Card, inside: Arrangement): Measured {
 
 async function measure(arranging: Arranging, child: Child): Promise<Measured> {
   const card = cardOf(child.item, child.shelved || child.inside !== null);
-  if (child.inside) return opened(child, card, await arrange(arranging, child.inside));
-  return closed(child, card, arranging.labels.get(child) ?? "");
+  const measured = child.inside
+    ? opened(child, card, await arrange(arranging, child.inside))
+    : closed(child, card, arranging.labels.get(child) ?? "");
+  // The same open or closed, so that opening a scope does not make it change sides with its neighbour.
+  const { width, height } = cardOf(child.item, false);
+  return { ...measured, block: { ...measured.block, weight: width * height } };
 }
 
 export async function arrange(arranging: Arranging, frame: Frame): Promise<Arrangement> {

@@ -1,5 +1,4 @@
 /** The shape that is written where an item's lines leave it. */
-import type { Shape } from "../api/types";
 import { groupBy } from "../layout/geometry";
 import { formatShape } from "../ui/format";
 import { type Line, tensorKey } from "./lines";
@@ -11,13 +10,12 @@ function labelOf({ item }: Child, lines: Line[]): string {
   const model = lines.filter(({ role }) => role === "model");
   const shown = model.length ? model : lines;
   const data = shown.flatMap(({ tensors }) => tensors).filter(({ port }) => port !== null);
-  const shape = data.reduce<Shape>(
-    (best, { shape }) => (shape && shape.length > (best?.length ?? 0) ? shape : best),
-    null,
-  );
-  if (!shape?.some((size) => size !== null)) return "";
+  const known = data.flatMap(({ shape }) => (shape?.length && shape.some((size) => size !== null) ? [shape] : []));
+  // The highest rank is most often the data, but attention hands on a bias of a higher one. So two are written.
+  const shapes = [...new Set(known.sort((a, b) => b.length - a.length).map((shape) => formatShape(shape)))].slice(0, 2);
+  if (!shapes.length) return "";
   const unlisted = shown.some(({ tensors, total }) => tensors.length !== total && tensors.at(-1)?.port !== null);
-  return formatShape(shape) + (unlisted || new Set(data.map(tensorKey)).size > 1 ? ", …" : "");
+  return shapes.join(", ") + (unlisted || new Set(data.map(tensorKey)).size > shapes.length ? ", …" : "");
 }
 
 export function shapeLabels(lines: Iterable<Line>): Map<Child, string> {

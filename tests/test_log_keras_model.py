@@ -357,6 +357,16 @@ def test_the_steps_of_an_lstm_fold_however_the_backend_runs_them(tmp_path):
     assert [item["count"] for item in cards(document(tmp_path), "lstm") if item["name"] is None] == [7]
 
 
+def test_a_card_has_the_layers_settings_and_no_op_has_anothers(tmp_path):
+    parts = [layers.SeparableConv2D(5, 3, name="separable"), layers.Activation("tanh"), layers.Reshape((4, 5))]
+    model = keras.Sequential([keras.Input((4, 4, 2)), *parts, layers.TimeDistributed(layers.Dense(3))])
+    log_model(tmp_path, model, floats(1, 4, 4, 2))
+    doc = document(tmp_path)
+    captions = [item["caption"] for item in cards(doc) if item["name"] is None]
+    assert captions == ["SeparableConv2D 2→5, 3×3", "Activation tanh", "Reshape", "TimeDistributed Dense 5→3"]
+    assert {item["caption"] for item in cards(doc, "separable")} == {None}
+
+
 def test_a_layer_whose_first_result_the_program_drops_still_costs(tmp_path):
     model = subclassed(lambda self, x: (self.dense(x), self.dense(x))[1], dense=layers.Dense(3))
     log_model(tmp_path, model, floats(2, 4))

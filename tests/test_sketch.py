@@ -272,7 +272,7 @@ def test_a_dilation_or_padding_that_is_an_op_of_its_own_is_on_the_card(build):
     assert padded == "Conv2D 4→4, 3×3 · Pad"
 
 
-def test_a_signature_that_joins_the_others_stays_in_view_and_search_finds_it(tmp_path):
+def test_the_signature_with_the_most_weights_is_drawn_and_counted_and_search_finds_it(tmp_path):
     module = tf2.Module()
     module.down, module.up = tf2.Variable(tf2.ones([4, 2])), tf2.Variable(tf2.ones([2, 4]))
 
@@ -280,13 +280,16 @@ def test_a_signature_that_joins_the_others_stays_in_view_and_search_finds_it(tmp
         return tf2.function(lambda x: {"y": function(x)}).get_concrete_function(tf2.TensorSpec([None, width]))
 
     signatures = {
+        "best": signature(lambda x: tf2.argmax(x @ module.down, 1), 4),
         "encode": signature(lambda x: x @ module.down, 4),
         "decode": signature(lambda x: x @ module.up, 2),
         "whole": signature(lambda x: x @ module.down @ module.up, 4),
+        "winner": signature(lambda x: tf2.argmax(x @ module.down @ module.up, 1), 4),
     }
     tf2.saved_model.save(module, str(tmp_path), signatures)
     doc = document(tmp_path)
-    assert set(signatures) <= set(titles(doc))
+    assert titles(doc) == ["whole_x", "whole", "other signatures: best, decode, encode, winner"]
+    assert {metric["name"]: metric["value"] for metric in cards(doc)[1]["metrics"]} == {"parameters": 16, "flops": 32}
     best = search_json(doc, "coupled", "whole", False, WHOLE)["matches"][0]
     assert (best["path"], best["alias"]) == (inside(doc, "whole"), "whole")
 

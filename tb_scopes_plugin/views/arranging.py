@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tb_scopes_plugin.graph.kinds import Kind
 from tb_scopes_plugin.graph.model import Graph, Mask
 from tb_scopes_plugin.graph.roles import MODEL
-from tb_scopes_plugin.graph.walk import reach
-from tb_scopes_plugin.views.folding import Folder
+from tb_scopes_plugin.graph.walk import Step, reach
+from tb_scopes_plugin.views.folding import MOST_CHILDREN, Folder
 from tb_scopes_plugin.views.item import Item, group
 
 _LEAST_LOOSE = 5  # so many ops before or after the layers fold into one box
+_BEFORE = "before the layers"
+_MOST_PATHS = 4  # with such a box of their own
+_MOST_SCATTERED = 12  # ops on the other paths, before those share one
 _LEAST_CHAIN = 3
 _MOST_LOOSE_WEIGHTS = 8  # of one op
 
@@ -25,8 +29,20 @@ def arrange(
     if folder.scope.role != MODEL or not model:  # whoever opens bookkeeping wants to see it
         return folder.fold(sorted(children, key=lambda item: item.rank))
     model, others = _other_signatures(folder, folder.ordered(model), graph, in_layers, signatures)
-    model = _gather_chains(folder, _gather_weights(folder, model), graph)
-    return [*folder.fold(_gather_ends(folder, model, graph, in_layers)), *others, *folder.set_aside(children)]
+    inputs, model, outputs = _with_ends_apart(_gather_chains(folder, _gather_weights(folder, model), graph), graph)
+    inner = replace(folder, inputs=inputs[:MOST_CHILDREN])
+    model = inner.fold(_gather_loose_ops(inner, model, graph, in_layers))
+    return [*folder.fold(inputs), *model, *folder.fold(outputs), *others, *folder.set_aside(children)]
+
+
+def _with_ends_apart(items: list[Item], graph: Graph) -> tuple[list[Item], list[Item], list[Item]]:
+    """The graph's inputs, the rest, and its outputs. An input inside a box would leave the model one short."""
+    parts: tuple[list[Item], list[Item], list[Item]] = [], [], []
+    for item in items:
+        is_end = item.kind == "op" and (graph.is_a(item.head, Kind.ARGUMENT) or graph.is_a(item.head, Kind.BOUNDARY))
+        is_output = is_end and graph.is_a(item.head, Kind.BOUNDARY) and bool(graph.inputs[item.head])
+        parts[2 if is_output else 0 if is_end else 1].append(item)
+    return parts
 
 
 def _other_signatures(
@@ -103,15 +119,12 @@ def _gather_chains(folder: Folder, items: list[Item], graph: Graph) -> list[Item
     return _with_boxes(items, boxed)
 
 
-def _gather_ends(folder: Folder, items: list[Item], graph: Graph, in_layers: Mask) -> list[Item]:
-    """Unscoped preprocessing and losses would crowd out the layers, so each end becomes one box.
+def _gather_loose_ops(folder: Folder, items: list[Item], graph: Graph, in_layers: Mask) -> list[Item]:
+    """Unscoped preprocessing and losses would crowd out the layers, so they go into boxes.
 
-    No path leaves an end and comes back to it, so this makes no cycle.
+    No path leaves such a box and comes back to it, so this makes no cycle.
     """
-    ops = {at: item.head for at, item in enumerate(items) if item.kind == "op"}
-    ends = {at for at, op in ops.items() if graph.is_a(op, Kind.ARGUMENT) or graph.is_a(op, Kind.BOUNDARY)}
-    outputs = {at for at in ends if graph.is_a(ops[at], Kind.BOUNDARY) and graph.inputs[ops[at]]}
-    if len(ops) - len(ends) < _LEAST_LOOSE:
+    if sum(item.kind == "op" for item in items) < _LEAST_LOOSE:
         return items
     layers = {at for at, item in enumerate(items) if in_layers[item.nodes].any()}
     if not layers or (folder.scope.path and sum(items[at].kind == "scope" for at in layers) < 2):
@@ -124,10 +137,16 @@ def _gather_ends(folder: Folder, items: list[Item], graph: Graph, in_layers: Mas
         earlier[target].append(source)
     fed, feeding = reach(layers, later.__getitem__), reach(layers, earlier.__getitem__)
 
-    def gathered(title: str, places: set[int]) -> list[Item]:
-        members = [items[at] for at in sorted(places - ends)]
-        is_crowd = sum(member.kind == "op" for member in members) >= _LEAST_LOOSE
+    def gathered(title: str, places: set[int], most_loose: int = _LEAST_LOOSE - 1) -> list[Item]:
+        members = [items[at] for at in sorted(places)]
+        is_crowd = sum(member.kind == "op" for member in members) > most_loose
         return [group(folder.scope, "section", title, folder.fold(members))] if is_crowd else members
+
+    # One box for the paths of two inputs would seem to mix them.
+    paths = _connected(feeding - fed, lambda at: earlier[at] + later[at])
+    long = [path for path in paths if len(path) >= _LEAST_LOOSE][:_MOST_PATHS]
+    before = [item for path in long for item in gathered(_BEFORE, path)]
+    before += gathered(_BEFORE, (feeding - fed).difference(*long), _MOST_SCATTERED)
 
     # The last block ends like those before it, perhaps with a skip's sum and an activation.
     body = feeding & fed
@@ -140,10 +159,17 @@ def _gather_ends(folder: Folder, items: list[Item], graph: Graph, in_layers: Mas
     lasts = [at for at in layers if feeding.isdisjoint(later[at])]
     after = reach(rest & reach(lasts, later.__getitem__), earlier.__getitem__, rest.__contains__)
     return [
-        *(items[at] for at in sorted(ends - outputs)),
-        *gathered("before the layers", feeding - fed),
-        *(items[at] for at in sorted(body - ends)),
+        *before,
+        *(items[at] for at in sorted(body)),
         *gathered("after the layers", after),
         *gathered("other ops", rest - after),
-        *(items[at] for at in sorted(outputs)),
     ]
+
+
+def _connected(places: set[int], neighbours: Step) -> list[set[int]]:
+    parts, seen = [], set[int]()
+    for start in sorted(places):
+        if start not in seen:
+            parts.append(reach([start], neighbours, places.__contains__))
+            seen |= parts[-1]
+    return parts

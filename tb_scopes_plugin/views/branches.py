@@ -35,14 +35,12 @@ def _meetings(
 
 
 def untangled(items: Sequence[Item], pairs: Pairs) -> list[Item]:
-    """One branch after the other, where a framework ran them in turns. The inputs at the start stay there."""
-    fed = {target for _, target in pairs}
-    inputs = next((at for at, item in enumerate(items) if at in fed or item.kind != "op"), len(items))
+    """One branch after the other, where a framework ran them in turns."""
     branch_of: dict[int, _Branch] = {}
     if max(sum(branch.has_layer for branch in met) for _, met in _meetings(items, pairs, branch_of)) < 2:
         return list(items)
     branches = dict.fromkeys(branch_of[at] for at in range(len(items)))
-    return [*items[:inputs], *(items[at] for branch in branches for at in branch.places if at >= inputs)]
+    return [items[at] for branch in branches for at in branch.places]
 
 
 def waiting_branches(items: Sequence[Item], pairs: Pairs) -> list[int]:

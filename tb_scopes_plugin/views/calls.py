@@ -17,7 +17,7 @@ from tb_scopes_plugin.graph.kinds import Kind
 from tb_scopes_plugin.graph.model import Mask, Nodes
 from tb_scopes_plugin.graph.walk import reach
 from tb_scopes_plugin.views.item import Item
-from tb_scopes_plugin.views.links import Links, in_order
+from tb_scopes_plugin.views.links import Links, on_cycles
 
 _MOST_RECENT = 3  # of an item's calls, which an op may join before it starts a new one
 
@@ -67,11 +67,9 @@ def _frame(analysis: Analysis, use: int, shared: SharedUses) -> object:
 
 def returns(rank: Nodes, links: Links, items: Sequence[Item]) -> dict[int, Calls]:
     """By item: a scope that the data leaves and comes back to. A new call starts where it comes back."""
-    pairs = links.between(items)
-    tangled = set(range(len(items))) - set(in_order(len(items), pairs))
+    tangled = on_cycles(len(items), links.between(items))
     if not tangled:
         return {}
-    tangled -= set(in_order(len(items), [(target, source) for source, target in pairs]))
     sources: dict[int, list[int]] = {}
     item_of: dict[int, int] = {}
     for src, dst, source, target in zip(*(column.tolist() for column in links.edges(items)), strict=True):

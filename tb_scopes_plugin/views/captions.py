@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from tb_scopes_plugin.graph.dialect import Layer
 from tb_scopes_plugin.graph.model import Graph, Nodes
+from tb_scopes_plugin.graph.scopes import ROOT
 from tb_scopes_plugin.graph.shapes import to_text
-from tb_scopes_plugin.views.item import Item
+from tb_scopes_plugin.views.item import Item, unboxed
 
 _MOST_TELLING = 6  # a scope with more such ops is more than one layer
+_LISTS_OF_MODULES = ("Sequential", "ModuleList", "ModuleDict")  # these classes alone say nothing
+_MOST_CLASSES = 3
+_MOST_LOOKED_AT = 200  # ops
 
 
 def caption_of(graph: Graph, item: Item, telling: Nodes) -> str | None:
@@ -19,7 +24,11 @@ def caption_of(graph: Graph, item: Item, telling: Nodes) -> str | None:
         return _text(layer.name, layer) if layer else None
     if item.kind == "scope" and (layer := graph.dialect.scope_layer(graph, item.scope)):
         return _text(layer.name, layer)
-    if item.kind != "scope" or len(telling) > _MOST_TELLING:
+    if item.kind != "scope":
+        return item.cls or _listed(one.cls for one in unboxed(item))
+    if item.cls in _LISTS_OF_MODULES and (held := _listed(_held_classes(graph, item, telling))):
+        return f"{item.cls} of {held}"
+    if len(telling) > _MOST_TELLING:
         return item.cls
     layers = {node: layer for node in telling.tolist() if (layer := graph.dialect.layer(graph, node))}
     # A module of other modules is named by its class, even if only one of them has anything to say.
@@ -30,6 +39,20 @@ def caption_of(graph: Graph, item: Item, telling: Nodes) -> str | None:
         return None  # one product of several, as in a GRU, does not give the layer's sizes
     others = dict.fromkeys(graph.dialect.label_of(graph.ops[other]) for other in telling.tolist() if other != node)
     return _text(item.cls, layer) if item.cls else " · ".join([_text(layer.name, layer), *others])
+
+
+def _held_classes(graph: Graph, item: Item, telling: Nodes) -> list[str | None]:
+    rows, found = graph.scopes, []
+    for scope in dict.fromkeys(graph.scope[telling[:_MOST_LOOKED_AT]].tolist()):
+        while scope != ROOT and rows.parent[scope] != item.scope:
+            scope = rows.parent[scope]
+        found.append(rows.cls[scope] if scope != ROOT else None)
+    return found
+
+
+def _listed(classes: Iterable[str | None]) -> str | None:
+    distinct = list(dict.fromkeys(filter(None, classes)))
+    return " · ".join(distinct[:_MOST_CLASSES] + ["…"] * (len(distinct) > _MOST_CLASSES)) or None
 
 
 def _text(name: str, layer: Layer) -> str:

@@ -16,7 +16,7 @@ from tb_scopes_plugin.graph.scopes import ROOT
 from tb_scopes_plugin.views import replies
 from tb_scopes_plugin.views.captions import caption_of
 from tb_scopes_plugin.views.document import Document
-from tb_scopes_plugin.views.item import GROUPS, Item, holders
+from tb_scopes_plugin.views.item import Item, holders, unboxed
 from tb_scopes_plugin.views.measures import measures_json, weights_json
 from tb_scopes_plugin.views.places import label_of
 from tb_scopes_plugin.views.tree import Tree
@@ -53,8 +53,8 @@ def items_json(document: Document, tree: Tree, items: list[Item], which: Nodes, 
     is_link = (user >= 0) & (user != which[lookups.used])
     # An edge already shows an op taking a variable that is drawn beside it.
     is_leaf_item = np.array([*(item.head >= 0 for item in items), False])  # the last stands for "not here", -1
-    is_bare = np.array([*(_is_bare(item) for item in items), False])
-    is_link &= ~(is_leaf_item[user] & is_bare[which[lookups.used]])
+    only_variables = np.array([*(all(one.kind == "variable" for one in unboxed(item)) for item in items), False])
+    is_link &= ~(is_leaf_item[user] & only_variables[which[lookups.used]])
     link_users, linked = user[is_link], lookups.used[is_link]
     on_cards = [column for column in document.loaded.columns if column.on_cards]
     encoded: list[replies.Item] = []
@@ -94,13 +94,6 @@ def items_json(document: Document, tree: Tree, items: list[Item], which: Nodes, 
             }
         )
     return encoded
-
-
-def _is_bare(item: Item) -> bool:
-    """A leaf, or a box of nothing but variables."""
-    if item.kind in GROUPS:
-        return all(child.kind != "op" and _is_bare(child) for child in item.children or ())
-    return item.head >= 0
 
 
 def _gist(tree: Tree, item: Item, telling: Nodes) -> tuple[bool, list[str]]:

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from tb_scopes_plugin.graph.roles import METRIC, MODEL, PLUMBING, ROLES, SHAPE
-from tb_scopes_plugin.views.blocks import blocks_of, by_prefix, is_named, widths
+from tb_scopes_plugin.views import series
+from tb_scopes_plugin.views.blocks import blocks_of, chains_of, widths
 from tb_scopes_plugin.views.branches import untangled
 from tb_scopes_plugin.views.item import Item, group
 from tb_scopes_plugin.views.links import Links, Pairs, in_order
+from tb_scopes_plugin.views.stages import by_prefix, is_named
 
 MOST_CHILDREN = 60
-_NUMBER = re.compile(r"_?\d+")
-_LEAST_SERIES = 4
-_LONGEST_PATTERN = 24
 _CROWDED = 16  # from here on, names are grouped by their prefixes, and repeats of several siblings fold too
 _TOO_LONG = 30  # from here on, blocks become boxes
 _LEAST_BLOCK = 3
@@ -40,6 +38,7 @@ class Folder:
 
     scope: Item
     links: Links
+    inputs: Sequence[Item] = ()  # the graph's own, which stay in front of all that is folded
 
     def ordered(self, items: list[Item]) -> list[Item]:
         items = sorted(items, key=lambda item: item.rank)
@@ -67,70 +66,66 @@ class Folder:
             items = self._unrolled(items)
         if len(items) > _TOO_LONG and items[0].role == MODEL:
             items = self._blocks(items)
-        return self._sections(self._series(items))
+        items = self._series(items)
+        if len(items) > _TOO_LONG and items[0].role == MODEL:
+            items = self._chains(items)
+        return self._sections(items)
 
     def _pairs(self, items: list[Item]) -> Pairs:
         return [(a, b) for a, b in self.links.between(items) if a < b]
 
     def _widths(self, items: list[Item]) -> list[int]:
-        return widths(items, self._pairs(items))
+        fed = [*self.inputs, *items]
+        return widths(fed, self._pairs(fed), len(self.inputs))[len(self.inputs) :]
 
     def _stages(self, items: list[Item], known: str) -> list[Item]:
-        """Stages that long skips pass over, as in a U-Net, are one block. Only then may names cut inside one."""
-        blocks = blocks_of(items, self._widths(items))
+        found = by_prefix(items, self._pairs(items), blocks_of(self._widths(items)), known)
+        parts = [(prefix, [items[at] for at in places]) for prefix, places in found]
+        prefix, largest = max(parts, key=lambda part: len(part[1]))
+        # A word that most names start with, such as the model's own, makes no stage. The next one may.
+        if prefix and 3 * len(largest) > 2 * len(items) and len(inner := self._stages(largest, prefix)) < len(largest):
+            return [item for part in parts for item in (inner if part[1] is largest else self._stage(*part))]
+        # Names such as `Mixed_5b` share a word without making a stage, so a short list needs numbers in it.
         is_long = len(items) > _TOO_LONG
-        tries = [blocks]
-        if max(map(len, blocks)) > _TOO_LONG:
-            tries.append([range(at, at + 1) for at in range(len(items))])
-        for units in tries:
-            runs = by_prefix(items, units, known)
-            # Names such as `Mixed_5b` share a word without making a stage, so a short list needs numbers in it.
-            named = [run for prefix, run in runs if prefix and len(run) > 1 and (is_long or _NUMBER.search(prefix))]
-            if len(named) > 1 and 2 * sum(map(len, named)) > len(items) and max(map(len, named)) < len(items):
-                return [item for prefix, run in runs for item in self._stage(prefix, items[run.start : run.stop])]
+        sizes = [len(members) for prefix, members in parts if prefix and (is_long or series.NUMBER.search(prefix))]
+        if len(sizes) > 1 and 2 * sum(sizes) > len(items):
+            return [item for part in parts for item in self._stage(*part)]
         return items
 
     def _stage(self, prefix: str | None, items: list[Item]) -> list[Item]:
-        if prefix is None or len(items) == 1:
-            return items
-        return [group(self.scope, "section", prefix, self.fold(items, prefix))]
+        return items if prefix is None else [group(self.scope, "section", prefix, self.fold(items, prefix))]
 
     def _unrolled(self, items: list[Item]) -> list[Item]:
         """The steps of a loop, written out in ops. The weights they share go first, or the first step would differ."""
         takers = Counter(source for source, _ in self._pairs(items))
-        shared = {at for at, item in enumerate(items) if item.kind == "variable" and takers[at] >= _LEAST_SERIES}
+        shared = {at for at, item in enumerate(items) if item.kind == "variable" and takers[at] >= series.LEAST_REPEATS}
         folded = self._series([item for at, item in enumerate(items) if at not in shared])
         return [*(items[at] for at in sorted(shared)), *folded] if 2 * len(folded) < len(items) else items
 
     def _series(self, items: list[Item]) -> list[Item]:
-        keys = _likenesses(items)
-        is_crowded = len(items) > _CROWDED
-        crossing = self._widths(items) if is_crowded else []
-        periods = range(1, (_LONGEST_PATTERN if is_crowded else 1) + 1)
-        folded, at = [], 0
-        while at < len(items):
-            lengths = [_repeated(keys, at, period) for period in periods]
-            length = max(lengths)
-            period = periods[lengths.index(length)]
-            # A pattern also repeats from the middle of a block; it must start where the least data crosses.
-            if period > 1 and length and crossing[at] > min(crossing[at : at + period]):
-                length = 0
-            if length and (items[at].head < 0 or is_crowded):
-                run = items[at : at + length]
-                if length > MOST_CHILDREN and period >= _LEAST_BLOCK:
-                    run = [group(self.scope, "section", None, run[k : k + period]) for k in range(0, length, period)]
-                folded.append(group(self.scope, "series", None, self._sections(run), count=length // period))
-            else:
-                folded += items[at : at + max(length, 1)]
-            at += max(length, 1)
+        is_crowded, folded = len(items) > _CROWDED, []
+        for stretch, period in series.stretches(items, self._widths(items) if is_crowded else None):
+            run = items[stretch.start : stretch.stop]
+            if not period or (run[0].head >= 0 and not is_crowded) or self._stay_apart(items, stretch):
+                folded += run
+                continue
+            if len(run) > _CROWDED and period >= _LEAST_BLOCK:
+                run = [group(self.scope, "section", None, run[at : at + period]) for at in range(0, len(run), period)]
+            folded.append(group(self.scope, "series", None, self._sections(run), count=len(stretch) // period))
         return folded
+
+    def _stay_apart(self, items: list[Item], stretch: range) -> bool:
+        has_room = len(items) <= MOST_CHILDREN and len(stretch) <= _CROWDED
+        return has_room and items[0].role == MODEL and series.are_strangers(stretch, self._pairs(items))
 
     def _blocks(self, items: list[Item]) -> list[Item]:
         """Where the list has blocks with branches, each becomes a box, and so does a long run of layers between two."""
-        blocks = [items[block.start : block.stop] for block in blocks_of(items, self._widths(items))]
+        blocks = [items[block.start : block.stop] for block in blocks_of(self._widths(items))]
 
         def has_branches(block: list[Item]) -> bool:
-            return sum(item.kind != "variable" for item in block) >= _LEAST_BLOCK
+            """One layer with a skip around it is a block too; two bare ops are not worth a box."""
+            kinds = [item.kind for item in block if item.kind != "variable"]
+            return len(kinds) >= _LEAST_BLOCK - (kinds[:1] == ["scope"])
 
         branched = [block for block in blocks if has_branches(block)]
         # One box for most of the list would hide its shape, such as the U of a U-Net.
@@ -139,14 +134,25 @@ class Folder:
         boxed: list[Item] = []
         for is_branched, run in groupby(blocks, has_branches):
             if is_branched:
-                boxed += [
-                    self._box(block, block[-1].title if block[-1].cls and is_named(block[-1]) else None)
-                    for block in run
-                ]
+                boxed += [self._box(block, self._name_of_join(block)) for block in run]
             else:
                 layers = [item for block in run for item in block]
-                boxed += [self._box(layers, None)] if len(layers) > _LEAST_SERIES else layers
+                boxed += [self._box(layers, None)] if len(layers) > series.LEAST_REPEATS else layers
         return boxed
+
+    def _name_of_join(self, block: list[Item]) -> str | None:
+        """Programs name a block by the layer that joins its branches, as Inception's `mixed0`."""
+        is_join = sum(target == len(block) - 1 for _, target in self._pairs(block)) > 1
+        return block[-1].title if is_join and block[-1].cls and is_named(block[-1]) else None
+
+    def _chains(self, items: list[Item]) -> list[Item]:
+        """Under long skips there are no blocks. A box for the layers between two forks or joins shows the skips."""
+        chains = [items[chain.start : chain.stop] for chain in chains_of(len(items), self._pairs(items))]
+        is_long = [len(chain) >= _LEAST_BLOCK and sum(item.kind == "scope" for item in chain) > 1 for chain in chains]
+        if sum(is_long) < _LEAST_BLOCK:
+            return items
+        boxed = zip(chains, is_long, strict=True)
+        return [item for chain, is_box in boxed for item in ([self._box(chain, None)] if is_box else chain)]
 
     def _box(self, items: list[Item], title: str | None) -> Item:
         return group(self.scope, "section", title, self._sections(self._series(items)))
@@ -160,27 +166,6 @@ class Folder:
             items = [group(self.scope, "section", None, part) if len(part) > 1 else part[0] for part in parts]
             most = _MOST_SECTIONS
         return items
-
-
-def _likenesses(items: list[Item]) -> list[object]:
-    """Equal for items that repeat each other. A first call is like the second, although it holds the weights."""
-    again = {(item.title, item.cls): item.structure for item in items if item.call == 2}
-    structures = [
-        again.get((item.title, item.cls), item.structure) if item.call == 1 else item.structure for item in items
-    ]
-    return [
-        (_NUMBER.sub("", item.title), item.kind, item.cls, structure)
-        for item, structure in zip(items, structures, strict=True)
-    ]
-
-
-def _repeated(keys: Sequence[object], start: int, period: int) -> int:
-    """How many items from `start` on are whole repeats of the first `period`; 0 for too few."""
-    end = start + period
-    while end < len(keys) and keys[end] == keys[end - period]:
-        end += 1
-    repeats = (end - start) // period
-    return repeats * period if repeats >= _LEAST_SERIES else 0
 
 
 def _even_cuts(crossing: list[int], most: int) -> list[int]:

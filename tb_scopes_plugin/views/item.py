@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +14,7 @@ from tb_scopes_plugin.views.replies import ItemKind
 
 GROUPS = frozenset({"series", "section", "aside"})  # boxes that only keep a picture small
 CONTAINERS = GROUPS | {"scope"}
+_AND_OPS = " + ops"
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -37,10 +39,14 @@ class Item:
 
 
 def group(scope: Item, kind: ItemKind, title: str | None, children: list[Item], count: int = 1) -> Item:
-    """A box around some of a scope's items. Without a title it is called after the first and the last."""
-    first, last = children[0], children[-1]
-    ends = None if title else (first.ends[0] if first.ends else first.title, last.ends[1] if last.ends else last.title)
-    title = " … ".join(dict.fromkeys(ends)) if ends else title or ""
+    """A box around some of a scope's items. Without a title it is called after its first and last layers, or ops."""
+    first, ends = children[0], None
+    if not title:
+        layers = [child for child in children if any(one.kind == "scope" for one in unboxed(child))]
+        named = layers or children
+        ends = (named[0].ends or (named[0].title,))[0], (named[-1].ends or (named[-1].title,))[-1]
+        has_ops = len(layers) < len(children) or any(child.title.endswith(_AND_OPS) for child in layers)
+        title = " … ".join(dict.fromkeys(ends)) + _AND_OPS * (bool(layers) and has_ops and ends[0] == ends[1])
     classes = {child.cls for child in children}
     return Item(
         path=join(scope.path, f"({title.replace('/', ' ')})"),
@@ -56,6 +62,15 @@ def group(scope: Item, kind: ItemKind, title: str | None, children: list[Item], 
         children=children,
         ends=ends,
     )
+
+
+def unboxed(item: Item) -> Iterator[Item]:
+    """The scopes, ops and variables that a box holds, through any boxes inside it. Any other item is itself."""
+    if item.kind in GROUPS:
+        for child in item.children or ():
+            yield from unboxed(child)
+    else:
+        yield item
 
 
 def holders(items: list[Item], node_count: int) -> Nodes:

@@ -60,3 +60,9 @@ def in_order(count: int, pairs: Pairs) -> list[int]:
             if not waiting[target]:
                 heapq.heappush(ready, target)
     return order
+
+
+def on_cycles(count: int, pairs: Pairs) -> set[int]:
+    """The places that lie on a cycle, or between two."""
+    tangled = set(range(count)) - set(in_order(count, pairs))
+    return tangled and tangled - set(in_order(count, [(target, source) for source, target in pairs]))

@@ -21,7 +21,7 @@ UNKNOWN_LAYER = "Layer"  # only its weights are in the file
 
 # A weight is not of the kind VARIABLE: its name comes from its layer, so checks of where it was made do not apply.
 _KINDS = {INPUT: (Kind.ARGUMENT,), WEIGHT: ()}
-_WRAPPERS = ("Bidirectional", "TimeDistributed")
+WRAPPERS = ("Bidirectional", "TimeDistributed")
 _SHOWN = {"num_heads": "heads", "key_dim": "key size", "rate": "rate"}
 _RANK = re.compile(r"([123])D$")
 _LORA = re.compile(r"lora_(kernel|embeddings)_[ab]$")
@@ -45,7 +45,7 @@ def _layer(graph: Graph, node: int) -> Layer | None:
         return None
     before, after = graph.input_shape(node, 0) or (), graph.shape(node) or ()
     op, attrs = graph.ops[node], graph.details.attrs(node)
-    if op in _WRAPPERS and "layer" in attrs and isinstance(graph.details, KerasDetails):
+    if op in WRAPPERS and "layer" in attrs and isinstance(graph.details, KerasDetails):
         inner = read_layer(graph.details.layers[node].config["layer"])
         return replace(describe(inner.class_name, settings_of(inner), before, after), name=op, wraps=inner.class_name)
     return describe(op, attrs, before, after)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from itertools import islice
 
 from tb_scopes_plugin.frameworks.keras import recurrent
-from tb_scopes_plugin.frameworks.keras.dialect import describe
+from tb_scopes_plugin.frameworks.keras.dialect import WRAPPERS, describe
 from tb_scopes_plugin.frameworks.recorded import build as records
 from tb_scopes_plugin.frameworks.recorded.payload import INPUT, OUTPUT, OUTSIDE, RAISE, VARIABLE, Module, parse
 from tb_scopes_plugin.frameworks.tables import op_set
@@ -48,7 +49,8 @@ _listed_kinds = kinds_from(
 )
 # Keras moves axes and pads around the op that a layer is there for.
 _QUIET = {INPUT, OUTPUT, VARIABLE} | _CONSTANTS | _SHAPE_ONLY | _REARRANGES | _CASTS | _TRANSPOSES
-_OF_MANY_OPS = recurrent.LAYERS | recurrent.CELLS | {"MultiHeadAttention"}
+_OF_SEVERAL_PRODUCTS = recurrent.LAYERS | recurrent.CELLS | op_set("SeparableConv1D SeparableConv2D")
+_SIZES = frozenset({"units", "kernel_size", "pool_size", "output_dim"})
 _POOLS = re.compile(r"(Max|Avg)Pool|(max|avg)_pool")
 
 
@@ -61,19 +63,14 @@ def _is_main(op: str) -> bool:
 
 
 def _layer(graph: Graph, node: int) -> Layer | None:
-    """A layer's settings are shown at its last product, lookup or pool, in Keras's words on either backend."""
+    """The op that a layer is there for has its settings, in Keras's words on either backend."""
     record = records.record_of(graph)
     call = record.nodes[node].call
     if call is None or not _is_main(graph.ops[node]):
         return None
     module = record.modules[record.calls[call].module]
-    if module.cls in _OF_MANY_OPS or not module.settings.keys() & {"units", "kernel_size", "pool_size", "output_dim"}:
+    if module.cls in _OF_SEVERAL_PRODUCTS or not module.settings.keys() & _SIZES:
         return None
-    for later in range(node + 1, len(record.nodes)):
-        if record.nodes[later].call == call and _is_main(graph.ops[later]):
-            return None
-        if record.nodes[later].call not in (call, None):
-            break
     return replace(_described(module), name=graph.ops[node])
 
 
@@ -82,22 +79,25 @@ def _scope_layer(graph: Graph, scope: int) -> Layer | None:
     if place is None:
         return None
     module = modules[place]
-    if module.cls == "Bidirectional":
-        inner = next((one for one in modules[place:] if one.parent == place and one.cls in recurrent.LAYERS), None)
-        return replace(_described(inner), name=module.cls, wraps=inner.cls) if inner else None
-    return _described(module) if module.cls in _OF_MANY_OPS else None
+    if module.cls in WRAPPERS:
+        inner = next((one for one in islice(modules, place, None) if one.parent == place and one.settings), None)
+        if inner is None:
+            return None
+        wrapped = replace(inner, settings={**module.settings, **inner.settings})
+        return replace(_described(wrapped), name=module.cls, wraps=inner.cls)
+    return _described(module) if module.settings.keys() - {"input_shape"} else None
 
 
 def _described(module: Module) -> Layer:
     settings = {key: value for key, value in module.settings.items() if _is_setting(value)}
-    if module.cls in _OF_MANY_OPS:  # the activation is one of them, and does not follow the layer
+    if module.cls in recurrent.LAYERS | recurrent.CELLS:  # its activation is inside the cell, and does not follow it
         settings.pop("activation", None)
     before = settings.get("input_shape")
     return describe(module.cls, settings, tuple(before) if isinstance(before, list) else (), ())
 
 
 def _is_setting(value: object) -> bool:
-    return all(type(item) is int for item in value) if isinstance(value, list) else type(value) in (int, str)
+    return all(type(item) is int for item in value) if isinstance(value, list) else type(value) in (int, float, str)
 
 
 DIALECT = Dialect(name="keras", title="Keras", kinds_of=_kinds_of, layer=_layer, scope_layer=_scope_layer)

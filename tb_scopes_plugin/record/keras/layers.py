@@ -73,7 +73,8 @@ class Layers:
     def _add(self, holder: int, name: str, layer: Any, **more: Any) -> int:
         self.all.append(layer)
         self.paths.append(self.path_in(holder, name))
-        return self.record.add_module(name, holder, type(layer).__name__, **more)
+        # A wrapper may run its layer without calling it, so settings do not wait for a call.
+        return self.record.add_module(name, holder, type(layer).__name__, settings=_settings(layer, ()), **more)
 
     def path_in(self, place: int, name: str) -> str:
         return f"{self.paths[place]}/{name}" if place else name

@@ -46,6 +46,8 @@ def untangled(items: Sequence[Item], pairs: Pairs) -> list[Item]:
 def waiting_branches(items: Sequence[Item], pairs: Pairs) -> list[int]:
     """For each gap between the items, first and last included: how many branches with a layer go on beyond it."""
     changes = [0] * (len(items) + 1)
+    if all(item.head >= 0 for item in items):
+        return changes
     for at, met in _meetings(items, pairs, {}):
         for branch in met:
             if branch.has_layer:

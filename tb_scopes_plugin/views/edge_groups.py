@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tb_scopes_plugin.graph.model import CONTROL, UNKNOWN_PORT, Graph, Nodes
 from tb_scopes_plugin.graph.roles import MODEL, ROLE_CODES, ROLES
+from tb_scopes_plugin.graph.shapes import output_at
 from tb_scopes_plugin.views.replies import Carried, EdgeRole
 from tb_scopes_plugin.views.tree import Tree
 
@@ -27,11 +28,13 @@ class EdgeGroup:
 
     def tensors(self, graph: Graph, most: int) -> list[Carried]:
         edges = self.carriers[:most]
+        # An op that restores a checkpoint has thousands of outputs, too many to work out again for each.
+        outputs = {node: graph.outputs(node) for node in set(graph.src[edges].tolist())}
         return [
             Carried(
                 node=graph.names[node],
                 port=None if port == CONTROL else "?" if port == UNKNOWN_PORT else port,
-                shape=graph.shape(node, port),
+                shape=output_at(outputs[node], port).shape,
             )
             for node, port in zip(graph.src[edges].tolist(), graph.port[edges].tolist(), strict=True)
         ]

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby, pairwise
 
 from tb_scopes_plugin.graph.roles import METRIC, MODEL, PLUMBING, ROLES, SHAPE
@@ -60,14 +61,16 @@ class Folder:
 
     def fold(self, items: list[Item], prefix: str = "") -> list[Item]:
         """`items` are in order, and `prefix` is what their names are already grouped by."""
-        if len(items) > _CROWDED and items[0].role == MODEL:
+        is_model = bool(items) and items[0].role == MODEL
+        has_layers = is_model and any(item.head < 0 for item in items)
+        if has_layers and len(items) > _CROWDED:
             items = self._stages(untangled(items, self._pairs(items)), prefix)
-        if len(items) > _TOO_LONG and all(item.head >= 0 for item in items):
+        if is_model and not has_layers and len(items) > _TOO_LONG:
             items = self._unrolled(items)
-        if len(items) > _TOO_LONG and items[0].role == MODEL:
+        if is_model and len(items) > _TOO_LONG:
             items = self._blocks(items)
         items = self._series(items)
-        if len(items) > _TOO_LONG and items[0].role == MODEL:
+        if has_layers and len(items) > _TOO_LONG:
             items = self._chains(items)
         return self._sections(items)
 
@@ -104,7 +107,7 @@ class Folder:
 
     def _series(self, items: list[Item]) -> list[Item]:
         is_crowded, folded = len(items) > _CROWDED, []
-        for stretch, period in series.stretches(items, self._widths(items) if is_crowded else None):
+        for stretch, period in series.stretches(items, cache(lambda: self._widths(items)) if is_crowded else None):
             run = items[stretch.start : stretch.stop]
             if not period or (run[0].head >= 0 and not is_crowded) or self._stay_apart(items, stretch):
                 folded += run

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from tb_scopes_plugin.views.item import Item, unboxed
 from tb_scopes_plugin.views.links import Pairs
@@ -13,20 +13,20 @@ NUMBER = re.compile(r"_?\d+")
 _LONGEST_PATTERN = 24
 
 
-def stretches(items: Sequence[Item], crossing: Sequence[int] | None) -> Iterator[tuple[range, int]]:
+def stretches(items: Sequence[Item], crossing: Callable[[], list[int]] | None) -> Iterator[tuple[range, int]]:
     """The whole list, each stretch with the length of what it repeats; 0 for an item on its own.
 
-    Patterns of several are looked for only with `crossing`, the widths of the gaps.
+    Patterns of several are looked for only with `crossing`, which gives the widths of the gaps.
     """
-    keys = _likenesses(items)
-    periods = range(1, (_LONGEST_PATTERN if crossing else 1) + 1)
-    at = 0
+    numbers: dict[object, int] = {}
+    keys = [numbers.setdefault(key, len(numbers)) for key in _likenesses(items)]
+    longest, at = _LONGEST_PATTERN if crossing else 1, 0
     while at < len(items):
-        lengths = [_repeated(keys, at, period) for period in periods]
-        length = max(lengths)
-        period = periods[lengths.index(length)]
+        ahead = enumerate(keys[at + 1 : at + 1 + longest], 1)
+        found = [(_repeated(keys, at, period), period) for period, key in ahead if key == keys[at]]
+        length, period = max(found, key=lambda each: each[0], default=(0, 0))
         # A pattern also repeats from the middle of a block; it must start where the least data crosses.
-        if not length or (crossing and crossing[at] > min(crossing[at : at + period])):
+        if not length or (crossing and period > 1 and crossing()[at] > min(crossing()[at : at + period])):
             length, period = 1, 0
         yield range(at, at + length), period
         at += length

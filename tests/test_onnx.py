@@ -173,6 +173,12 @@ def test_quantized_weights_count_and_zero_points_do_not(read):
     assert found["weights"]["doubtful"] and found["cost"]["flops"] == 2 * (128 + 64)
 
 
+def test_a_constant_that_a_declared_weight_multiplies_is_not_called_a_weight(read):
+    nodes = [node("Constant", "", "state", value=weight("", 2, 40)), node("Gemm", "state w", "y")]
+    found = read(nodes, [], initializers=[weight("w", 40, 30)])
+    assert found["weights"]["parameters"] == 1200 and not any("Constant ops" in note for note in found["notes"])
+
+
 def test_weights_in_constant_ops_count_where_there_are_no_initializers(read):
     nodes = [node("Constant", "", "fc.w_0", value=weight("", 40, 30)), node("MatMul", "x fc.w_0", "y")]
     found = read(nodes, [value("x", [1, 40])])

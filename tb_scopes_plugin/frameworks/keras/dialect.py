@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from tb_scopes_plugin.frameworks.keras.details import KerasDetails
 from tb_scopes_plugin.frameworks.keras.flops import example_of, flops_of
-from tb_scopes_plugin.frameworks.keras.layer import read_layer, settings_of
+from tb_scopes_plugin.frameworks.keras.layer import as_dict, read_layer, settings_of
 from tb_scopes_plugin.graph.dialect import Bookkeeping, Dialect, Layer, Window, spatial, window_over
 from tb_scopes_plugin.graph.kinds import Kind
 from tb_scopes_plugin.graph.model import Graph
@@ -46,9 +46,18 @@ def _layer(graph: Graph, node: int) -> Layer | None:
     before, after = graph.input_shape(node, 0) or (), graph.shape(node) or ()
     op, attrs = graph.ops[node], graph.details.attrs(node)
     if op in WRAPPERS and "layer" in attrs and isinstance(graph.details, KerasDetails):
-        inner = read_layer(graph.details.layers[node].config["layer"])
-        return replace(describe(inner.class_name, settings_of(inner), before, after), name=op, wraps=inner.class_name)
+        config = graph.details.layers[node].config
+        held = [as_dict(config.get(key)) for key in ("layer", "backward_layer")]
+        inner = [read_layer(entry) for entry in held if isinstance(entry.get("class_name"), str)]
+        return wrapping(op, [describe(one.class_name, settings_of(one), before, after) for one in inner])
     return describe(op, attrs, before, after)
+
+
+def wrapping(name: str, inner: Sequence[Layer]) -> Layer:
+    """The two directions of an RNN may be unlike, and then only their classes are named."""
+    if inner and all(one == inner[0] for one in inner):
+        return replace(inner[0], name=name, wraps=inner[0].name)
+    return Layer(name, more=list(dict.fromkeys(one.name for one in inner)))
 
 
 def describe(op: str, attrs: Mapping[str, Any], before: Shape, after: Shape) -> Layer:
@@ -78,8 +87,12 @@ def _further_words(attrs: Mapping[str, Any]) -> list[str]:
     is_recurrent = "recurrent_dropout" in attrs  # its activation is inside its cell, and does not follow the layer
     if attrs.get("activation") != "linear" and not is_recurrent:
         words.append(attrs.get("activation"))
-    words += [f"{word} {attrs[key]}" for key, word in _SHOWN.items() if attrs.get(key)]
+    words += [f"{word} {_rounded(attrs[key])}" for key, word in _SHOWN.items() if attrs.get(key)]
     return [str(word) for word in words if word]
+
+
+def _rounded(value: object) -> object:
+    return f"{value:g}" if isinstance(value, float) else value
 
 
 def _unseen(graph: Graph, bookkeeping: Bookkeeping) -> list[str]:

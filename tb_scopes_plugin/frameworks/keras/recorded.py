@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from tb_scopes_plugin.frameworks.keras import recurrent
-from tb_scopes_plugin.frameworks.keras.dialect import WRAPPERS, describe
+from tb_scopes_plugin.frameworks.keras.dialect import WRAPPERS, describe, wrapping
 from tb_scopes_plugin.frameworks.recorded import build as records
 from tb_scopes_plugin.frameworks.recorded.payload import INPUT, OUTPUT, OUTSIDE, RAISE, VARIABLE, Module, parse
 from tb_scopes_plugin.frameworks.tables import op_set
@@ -80,11 +80,10 @@ def _scope_layer(graph: Graph, scope: int) -> Layer | None:
         return None
     module = modules[place]
     if module.cls in WRAPPERS:
-        inner = next((one for one in islice(modules, place, None) if one.parent == place and one.settings), None)
-        if inner is None:
-            return None
-        wrapped = replace(inner, settings={**module.settings, **inner.settings})
-        return replace(_described(wrapped), name=module.cls, wraps=inner.cls)
+        inner = (one for one in islice(modules, place, None) if one.parent == place)
+        return wrapping(
+            module.cls, [_described(replace(one, settings={**module.settings, **one.settings})) for one in inner]
+        )
     return _described(module) if module.settings.keys() - {"input_shape"} else None
 
 

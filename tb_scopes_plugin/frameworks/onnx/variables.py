@@ -135,7 +135,14 @@ def _add_constants(found: Variables, flat: Flat, takers: Mapping[int, Takers]) -
         if step.op == "Constant" and step.outputs and (declared := _variable(step, takers.get(at, []), {}))
         if (size_of(declared.shape) or 0) > 1 or any(_must_be_weight(*taker) for taker in takers.get(at, ()))
     }
-    factors = [at for at in constants if any(t.op in ops.PRODUCTS | ops.RECURRENT for t, _ in takers.get(at, ()))]
+    has_weight = {id(step) for at in found.declared for step, position in takers.get(at, ()) if position == 1}
+
+    def is_factor(step: Step, position: int) -> bool:
+        """Beside a weight that the file declares, a constant may be the data, such as an RNN's first state."""
+        is_data = id(step) in has_weight and position not in (1, 2, 3)
+        return step.op in ops.PRODUCTS | ops.RECURRENT and not is_data
+
+    factors = [at for at in constants if any(is_factor(*taker) for taker in takers.get(at, ()))]
     if factors and found.declared:
         names = some([flat.steps[at].outputs[0] for at in factors])
         found.notes.append(f"Products take Constant ops as weights, which the total leaves out: {names}.")

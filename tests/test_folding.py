@@ -72,6 +72,46 @@ def test_a_stage_gathers_its_layers_however_the_log_orders_them(tmp_path):
     assert titles(doc, model) == ["audio", *(f"res{number}" for number in range(5)), "total"]
 
 
+def test_a_stage_ends_as_its_middle_does_and_leaves_the_head_out(tmp_path):
+    x = first = keras.Input((4,), name="image")
+    for stage, number in itertools.product((1, 2, 3), (1, 2)):
+        x = layers.ReLU()(layers.LayerNormalization()(layers.Dense(4 + stage, name=f"enc{stage}_dense{number}")(x)))
+    head = layers.Dense(2)
+    doc, model = drawn(keras.Model(first, head(x)), tmp_path)
+    assert titles(doc, model) == ["image", "enc1", "enc2", "enc3", head.name]
+
+
+def test_a_word_that_comes_back_all_along_splits_no_stage(tmp_path):
+    x = first = keras.Input((4,), name="image")
+    for number, half in itertools.product(range(3), ("attend", "mix")):
+        y = layers.Dense(4, name=f"layer{number}_{half}")(layers.LayerNormalization()(x))
+        x = layers.Add(name=f"skip_of_{half}{number}")([x, y])
+    doc, model = drawn(keras.Model(first, x), tmp_path)
+    assert titles(doc, model) == ["image", "layer0", "layer1", "layer2"]
+
+
+def test_layers_named_by_their_role_on_parallel_branches_are_no_stage(tmp_path):
+    first, ends = keras.Input((4,)), []
+    for width in range(1, 12):
+        x = layers.Dense(width, name=f"dense_width{width}")(first)
+        ends.append(layers.ReLU(name=f"relu_width{width}")(layers.Dropout(0.1, name=f"drop_width{width}")(x)))
+    doc, model = drawn(keras.Model(first, layers.Concatenate(name="join")(ends)), tmp_path)
+    assert len({source for source, target in lines(doc, model) if target == "join"}) == 11
+
+
+def test_no_stage_holds_one_of_several_calls(tmp_path):
+    x = first = keras.Input((4,))
+    head, ends = keras.Sequential([layers.Dense(3, name="inner")], name="box_head"), []
+    last = layers.Dense(2, name="box_last")
+    for stage in range(3):
+        for number in range(8):
+            x = layers.Dense(4, name=f"body{stage}_dense{number}")(x)
+        ends.append(last(head(x)))
+    doc, model = drawn(keras.Model(first, layers.Concatenate(name="box_out")(ends)), tmp_path)
+    joined = {source for source, target in lines(doc, model) if target == "box_out"}
+    assert joined == {"box_last", "box_last #2", "box_last #3"}
+
+
 def test_like_layers_on_different_branches_are_no_series(tmp_path):
     first = keras.Input((4,))
     ends = [layers.ReLU()(layers.Dense(width)(first)) for width in range(1, 5)]

@@ -75,7 +75,8 @@ def test_a_loop_is_named_after_its_layers_and_opens_to_its_steps(tmp_path):
     doc = drawn(tmp_path, module(forward, **parts), X)
     assert titles(doc) == ["x", "start", "grow … mix", "output"]
     steps = cards(doc, inside(doc, "grow … mix"))
-    assert [(step["title"], step["caption"]) for step in steps] == [("grow … mix", "Linear")] * 6
+    assert {(step["title"], step["caption"]) for step in steps} == {("grow … mix", "Linear")}
+    assert [step["call"] for step in steps] == [1, 2, 3, 4, 5, 6]
 
 
 def test_a_cell_says_its_sizes_and_a_sequential_what_it_holds(tmp_path):
@@ -102,6 +103,16 @@ def test_a_trace_of_a_packed_sequence_has_the_rnns_own_settings(tmp_path, kind):
     (card,) = [item for item in cards(doc, "Net") if item["title"] == "rnn"]
     assert card["caption"] == f"{kind} 4→3, 2 layers, bidirectional"
     assert card["weights"]["parameters"] == sum(weight.numel() for weight in rnn.parameters())
+
+
+def test_a_trace_that_is_one_loop_starts_open(tmp_path):
+    def forward(self, x):
+        for _ in range(9):
+            x = self.cell(x).tanh()
+        return x
+
+    doc = traced(tmp_path, module(forward, cell=nn.Linear(4, 4)), X)
+    assert [item["count"] for item in first_picture(doc) if item["title"] == "cell + ops"] == [9]
 
 
 def test_each_taker_of_a_traced_split_has_its_own_output(tmp_path):

@@ -159,6 +159,18 @@ def test_a_saved_model_is_drawn_once_under_the_name_of_a_signature(tmp_path):
     assert_nothing_is_lost(doc, "coupled")
 
 
+def test_a_tower_that_is_called_on_three_inputs_is_three_cards(tmp_path):
+    import tf_keras
+
+    parts = [tf_keras.layers.SeparableConv2D(2, 3, dilation_rate=2), tf_keras.layers.Flatten()]
+    tower = tf_keras.Sequential([*parts, tf_keras.layers.Dense(2)], name="tower")
+    inputs = [tf_keras.Input((6, 6, 1)) for _ in range(3)]
+    tf_keras.Model(inputs, tf_keras.layers.Add(name="sum")([tower(x) for x in inputs]), name="net").save(str(tmp_path))
+    doc = document(tmp_path)
+    assert lines(doc, inside(doc, "serving_default", "net")) == {(f"tower{n}", "sum") for n in ("", " #2", " #3")}
+    assert_nothing_is_lost(doc, "coupled")
+
+
 def test_a_loop_opens_to_its_cell_and_not_to_its_own_name_again(tmp_path):
     lstm = keras.layers.LSTM(3, name="lstm")
     lstm.build((None, 5, 4))
@@ -215,6 +227,12 @@ def test_a_wrapper_says_what_it_wraps(tmp_path):
     doc = logged_keras(keras.Sequential([keras.Input((5, 4)), *wrapped]), tmp_path)
     captions = [item["caption"] for item in first_picture(doc)]
     assert captions[-2:] == ["Bidirectional GRU 4→3", "TimeDistributed Dense 6→2, relu"]
+
+
+def test_unlike_directions_get_no_sizes(tmp_path):
+    both = keras.layers.Bidirectional(keras.layers.LSTM(3), backward_layer=keras.layers.GRU(5, go_backwards=True))
+    doc = logged_keras(keras.Sequential([keras.Input((5, 4)), both]), tmp_path)
+    assert first_picture(doc)[-1]["caption"] == "Bidirectional LSTM, GRU"
 
 
 def test_a_saved_rnn_shows_no_slice_that_leads_nowhere(tmp_path):

@@ -25,6 +25,16 @@ def reach(starts: Iterable[int], step: Step, enter: Callable[[int], object] | No
     return seen
 
 
+def connected(places: set[int], neighbours: Step) -> list[set[int]]:
+    """The parts that these places fall into, by their lowest."""
+    parts, seen = [], set[int]()
+    for start in sorted(places):
+        if start not in seen:
+            parts.append(reach([start], neighbours, places.__contains__))
+            seen |= parts[-1]
+    return parts
+
+
 def spread(step: list[list[int]], starts: Mask, within: Mask) -> Mask:
     """The starts, and all that `step` leads to from them without leaving `within`."""
     is_free, queue = bytearray((within & ~starts).data), listed(starts)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from tb_scopes_plugin.graph.kinds import Kind
 from tb_scopes_plugin.graph.model import Graph, Mask
 from tb_scopes_plugin.graph.roles import MODEL
-from tb_scopes_plugin.graph.walk import Step, reach
+from tb_scopes_plugin.graph.walk import connected, reach
 from tb_scopes_plugin.views.folding import MOST_CHILDREN, Folder
 from tb_scopes_plugin.views.item import Item, group
 
@@ -143,7 +143,7 @@ def _gather_loose_ops(folder: Folder, items: list[Item], graph: Graph, in_layers
         return [group(folder.scope, "section", title, folder.fold(members))] if is_crowd else members
 
     # One box for the paths of two inputs would seem to mix them.
-    paths = _connected(feeding - fed, lambda at: earlier[at] + later[at])
+    paths = connected(feeding - fed, lambda at: earlier[at] + later[at])
     long = [path for path in paths if len(path) >= _LEAST_LOOSE][:_MOST_PATHS]
     before = [item for path in long for item in gathered(_BEFORE, path)]
     before += gathered(_BEFORE, (feeding - fed).difference(*long), _MOST_SCATTERED)
@@ -164,12 +164,3 @@ def _gather_loose_ops(folder: Folder, items: list[Item], graph: Graph, in_layers
         *gathered("after the layers", after),
         *gathered("other ops", rest - after),
     ]
-
-
-def _connected(places: set[int], neighbours: Step) -> list[set[int]]:
-    parts, seen = [], set[int]()
-    for start in sorted(places):
-        if start not in seen:
-            parts.append(reach([start], neighbours, places.__contains__))
-            seen |= parts[-1]
-    return parts

@@ -14,8 +14,8 @@ import numpy as np
 from tb_scopes_plugin.analysis.analysis import Analysis
 from tb_scopes_plugin.graph.control import setting_of
 from tb_scopes_plugin.graph.kinds import Kind
-from tb_scopes_plugin.graph.model import Mask, Nodes
-from tb_scopes_plugin.graph.walk import reach
+from tb_scopes_plugin.graph.model import Graph, Mask, Nodes
+from tb_scopes_plugin.graph.walk import connected, reach
 from tb_scopes_plugin.views.item import Item
 from tb_scopes_plugin.views.links import Links, on_cycles
 
@@ -36,7 +36,7 @@ class SharedUses:
 
 
 def repeated_applications(
-    analysis: Analysis, items: Sequence[Item], is_op: Mask, shared: SharedUses
+    analysis: Analysis, items: Sequence[Item], is_op: Mask, heads: Nodes, shared: SharedUses
 ) -> dict[int, Calls]:
     """By item: a scope that is nothing but the same ops on the same variables, again and again."""
     graph = analysis.graph
@@ -51,13 +51,37 @@ def repeated_applications(
             continue
         ops = item.nodes[is_op[item.nodes]]
         ops = ops[np.argsort(graph.rank[ops])]
-        steps = np.stack([graph.op_code[ops], graph.scope[ops]], axis=1)
-        period = len(ops) // rounds
-        is_repeat = period and not len(ops) % rounds and (steps[period:] == steps[:-period]).all()
+        if not len(ops) or len(ops) % rounds:
+            continue
+        calls = _side_by_side(graph, ops.tolist(), heads, rounds) or _in_a_row(graph, ops, rounds)
         # Where all of them are in one scope inside, that is the one that was called.
-        if is_repeat and reduce(graph.scopes.common, set(graph.scope[ops].tolist())) == item.scope:
-            found[at] = dict(zip(ops.tolist(), (np.arange(len(ops)) // period).tolist(), strict=True))
+        if calls and reduce(graph.scopes.common, set(graph.scope[ops].tolist())) == item.scope:
+            found[at] = calls
     return found
+
+
+def _in_a_row(graph: Graph, ops: Nodes, rounds: int) -> Calls:
+    steps, period = np.stack([graph.op_code[ops], graph.scope[ops]], axis=1), len(ops) // rounds
+    is_repeat = (steps[period:] == steps[:-period]).all()
+    return dict(zip(ops.tolist(), (np.arange(len(ops)) // period).tolist(), strict=True)) if is_repeat else {}
+
+
+def _side_by_side(graph: Graph, ops: list[int], heads: Nodes, rounds: int) -> Calls:
+    """The towers of a siamese net, whose ops a SavedModel lists in turns."""
+    neighbours: dict[int, list[int]] = {op: [] for op in ops}
+    for op in ops:
+        for source in heads[graph.inputs[op]].tolist():
+            if source in neighbours:
+                neighbours[op].append(source)
+                neighbours[source].append(op)
+    towers = connected(set(ops), neighbours.__getitem__)
+    contents = {tuple(sorted(graph.ops[op] for op in tower)) for tower in towers}
+    # Towers in scopes of their own, such as `left` and `right`, are no calls of the scope around them.
+    places = [set(graph.scope[list(tower)].tolist()) for tower in towers]
+    if len(towers) != rounds or len(contents) > 1 or not set.intersection(*places):
+        return {}
+    towers.sort(key=lambda tower: graph.rank[list(tower)].min())
+    return {op: call for call, tower in enumerate(towers) for op in tower}
 
 
 def _frame(analysis: Analysis, use: int, shared: SharedUses) -> object:

@@ -55,7 +55,8 @@ class _Layers:
                 continue
             hides_the_model = few_shown or counts[item] > _MOST_OF_THE_MODEL * total
             fits = len(shown) - 1 + len(_drawn(self.tree, item)) <= (_MOST_SHOWN if hides_the_model else _SCREENFUL)
-            if fits and self.holds_layers(item, wrapped=hides_the_model):
+            is_the_loop = counts[item] == total and any(child.kind == "series" for child in _drawn(self.tree, item))
+            if fits and (is_the_loop or self.holds_layers(item, wrapped=hides_the_model)):
                 return item
         return None
 

@@ -40,10 +40,10 @@ class Item:
 
 def group(scope: Item, kind: ItemKind, title: str | None, children: list[Item], count: int = 1) -> Item:
     """A box around some of a scope's items. Without a title it is called after its first and last layers, or ops."""
-    first, ends = children[0], None
+    first, ends, calls = children[0], None, set[int]()
     if not title:
         layers = [child for child in children if any(one.kind == "scope" for one in unboxed(child))]
-        named = layers or children
+        named, calls = layers or children, {layer.call for layer in layers}
         ends = (named[0].ends or (named[0].title,))[0], (named[-1].ends or (named[-1].title,))[-1]
         has_ops = len(layers) < len(children) or any(child.title.endswith(_AND_OPS) for child in layers)
         title = " … ".join(dict.fromkeys(ends)) + _AND_OPS * (bool(layers) and has_ops and ends[0] == ends[1])
@@ -58,6 +58,7 @@ def group(scope: Item, kind: ItemKind, title: str | None, children: list[Item], 
         rank=first.rank,
         structure=sum(child.structure for child in children),
         cls=classes.pop() if len(classes) == 1 else None,
+        call=calls.pop() if len(calls) == 1 and kind == "section" else 1,
         count=count,
         children=children,
         ends=ends,

@@ -74,7 +74,8 @@ class Tree:
         if self.view == "coupled":
             items = self._without_wrappers(scope, items)
         items = self._split(
-            items, lambda found: calls.repeated_applications(self.analysis, found, self._is_op, self._shared)
+            items,
+            lambda found: calls.repeated_applications(self.analysis, found, self._is_op, self.heads, self._shared),
         )
         items = self._split(items, lambda found: calls.returns(self.analysis.graph.rank, self._links, found))
         return arrange(Folder(scope, self._links), items, self.analysis.graph, self._in_layers, self.signatures)

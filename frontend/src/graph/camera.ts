@@ -134,11 +134,13 @@ export function hold(before: Point, after: Point): void {
   panBy((before.x - after.x) * k, (before.y - after.y) * k);
 }
 
-/** Zooms out around the corner of a scope that has just opened, if it pushed cards beside or in it off the right side. */
+/** Zooms out around the corner of a scope that has just opened, if it pushed cards off the right side. */
 export function makeRoom(opened: Box, scene: Scene): void {
   const { x, y, k } = transform.peek();
   const corner = { x: x + opened.x * k, y: y + opened.y * k };
-  const beside = scene.items.filter((box) => !box.shelved && overlaps(box, { ...opened, width: scene.width }));
+  const beside = scene.items.filter(
+    (box) => !box.shelved && overlaps(box, { ...visibleBox(), x: opened.x, width: scene.width }),
+  );
   const right = beside.reduce((most, box) => Math.max(most, box.open ? 0 : box.x + box.width), opened.x + opened.width);
   const room = measure().width - corner.x;
   if ((right - opened.x) * k <= room) return;

@@ -68,11 +68,13 @@ class _Scan:
         return _named(self.names, heapq.merge(*scans))
 
 
-def _stages(tree: Tree, titles: set[str]) -> Iterator[_Found]:
+def _stages(tree: Tree, index: Index, titles: set[str]) -> Iterator[_Found]:
     """A stage such as `conv3` is no name in the graph. It is found around the layers whose names start with it."""
     rows = tree.analysis.graph.scopes
     starts = tuple(title + separator for title in titles for separator in _SEPARATORS)
-    for row in islice((row for row in tree.places.rows if rows.label[row].lower().startswith(starts)), _MOST_MEMBERS):
+    # Finding a member opens the scopes around it, and bookkeeping has no stages.
+    scopes = index.model.subjects[index.model.subjects < index.first_node].tolist()
+    for row in islice((row for row in scopes if rows.label[row].lower().startswith(starts)), _MOST_MEMBERS):
         item = tree.find(rows.path[row])
         while item and (item := item.parent) and item.kind in GROUPS:
             if item.title.lower() in titles:
@@ -85,7 +87,7 @@ def _text_hits(tree: Tree, index: Index, text: str) -> Iterator[_Found]:
     scans = [_Scan(names, needles) for names in (index.model, index.rest)]
     exact = islice((hit for scan in scans for hit in scan.within(b"\n%s\n")), _MOST_MATCHES)
     yield from sorted(exact, key=lambda hit: (hit[1] not in spellings, hit[0] < index.first_node))
-    yield from _stages(tree, {spelling.lower() for spelling in spellings})
+    yield from _stages(tree, index, {spelling.lower() for spelling in spellings})
     of_type = index.of_type(lambda name: encoded(name) in needles)
     for scan in scans:
         yield from _typed(scan.names, of_type)

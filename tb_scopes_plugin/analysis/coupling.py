@@ -87,9 +87,7 @@ def couple(graph: Graph, flows: Flows, bookkeeping: Bookkeeping) -> dict[int, Va
             updates=bookkeeping.updates.get(node, []),
             shared=len(uses) > 1 and is_shared(graph, flow, uses, state),
             declared_in=declared_in,
-            home=_scope_of_use(graph, uses[0])
-            if uses
-            else _home_if_unused(graph, flows, bookkeeping, node, declared_in),
+            home=_home_of(graph, flows, bookkeeping, node, uses, declared_in),
         )
     for slot in variables.values():
         if slot.slot_of is not None and not slot.uses:
@@ -108,11 +106,15 @@ def _declared_in(graph: Graph, node: int) -> int | None:
     return None if name is None else graph.scopes.at(prefix_of(name))
 
 
-def _home_if_unused(graph: Graph, flows: Flows, bookkeeping: Bookkeeping, node: int, declared_in: int | None) -> int:
-    """The layer that updates it, where it was declared, or what takes it."""
+def _home_of(
+    graph: Graph, flows: Flows, bookkeeping: Bookkeeping, node: int, uses: list[int], declared_in: int | None
+) -> int:
+    """The scope of its first use. Failing that: the layer that updates it, where it was declared, or what takes it."""
+    if uses:
+        return _scope_of_use(graph, uses[0])
     if node in bookkeeping.keepers:
         return bookkeeping.keepers[node]
-    return int(graph.scope[flows.of[node].first_taker([])]) if declared_in is None else declared_in
+    return int(graph.scope[flows.of[node].first_taker(uses)]) if declared_in is None else declared_in
 
 
 def _scope_of_use(graph: Graph, use: int) -> int:

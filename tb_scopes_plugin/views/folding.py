@@ -35,7 +35,7 @@ _ASIDE_LABELS = {
 
 @dataclass(frozen=True)
 class Folder:
-    """Folds the items of one scope. Only neighbours in the order of the data fold, so folding makes no cycle."""
+    """Folds the items of one scope. No path leaves a box and comes back to it, so folding makes no cycle."""
 
     scope: Item
     links: Links

@@ -27,8 +27,8 @@ const CROSSING = 44;
 
 interface Fan {
   block: Block;
-  /** By the index of a card in the task; from the fan's own corner. */
-  boxes: Map<number, Box>;
+  /** In the order of its cards; from the fan's own corner. */
+  boxes: Box[];
   /** For a link to one of its cards: the fan's inlet, and the way on from there. */
   enter: (link: Link) => { port: number; route: Route };
   /** For a link from one of its cards: the way to the fan's outlet, and that outlet. */
@@ -61,8 +61,8 @@ function buildFan({ blocks, links }: LayoutTask, members: number[]): Fan {
   const packed = packRows(sizes, Math.max(ROW_WIDTH, ...sizes.map(({ width }) => 2 * width + CARD_GAP)), CARD_GAP);
   const rows = [...groupBy(members.keys(), (place) => at(packed.boxes, place).y).values()];
 
-  const boxes = new Map<number, Box>();
-  const waysOut = new Map<number, Route>();
+  const boxes: Box[] = [];
+  const ways: Route[] = [];
   let [height, width] = [0, left + packed.width];
   // The rows above take the lanes further out, so that no two lines cross. The last row needs none.
   let lanes = hasTakers ? members.length - at(rows, rows.length - 1).length : 0;
@@ -77,19 +77,18 @@ function buildFan({ blocks, links }: LayoutTask, members: number[]): Fan {
       const x = box.x + at(at(sizes, place).outlets, 0);
       const lane = isLast || !hasTakers ? x : left + packed.width + CARD_GAP + (lanes + column) * LANE_GAP;
       width = Math.max(width, lane);
-      boxes.set(at(members, place), box);
-      waysOut.set(at(members, place), [
+      boxes.push(box);
+      ways.push([
         { x, y: top + box.height },
         { x, y: bottom },
         { x: lane, y: height },
       ]);
     }
   }
-  const ways = [...waysOut.values()];
 
   const enter = (link: Link) => {
     const port = sources.indexOf(keyOf(link.from));
-    const { x, y } = at([...boxes.values()], members.indexOf(link.to.block));
+    const { x, y } = at(boxes, members.indexOf(link.to.block));
     const { inlets: own, spread } = at(blocks, link.to.block);
     const fellows = arriving.filter(({ to }) => to.block === link.to.block);
     const gap = Math.floor(Math.min(LANE_GAP, (2 * spread) / fellows.length));
@@ -117,13 +116,13 @@ export function wrappingFans(task: LayoutTask, layOut: (task: LayoutTask) => Lay
   if (!members) return layOut(task);
   const fan = buildFan(task, members);
   const first = at(members, 0);
-  const kept = [...task.blocks.keys()].filter((index) => index === first || !fan.boxes.has(index));
+  const kept = [...task.blocks.keys()].filter((index) => index === first || !members.includes(index));
   const own = kept.indexOf(first);
   const renumbered = ({ block, port }: End): End => ({ block: block === FRAME ? FRAME : kept.indexOf(block), port });
   const ways = task.links.map((link) => ({
     link,
-    leaving: fan.boxes.has(link.from.block) ? fan.leave(link) : null,
-    entering: fan.boxes.has(link.to.block) ? fan.enter(link) : null,
+    leaving: members.includes(link.from.block) ? fan.leave(link) : null,
+    entering: members.includes(link.to.block) ? fan.enter(link) : null,
   }));
   const links = ways.map(({ link, leaving, entering }) => ({
     from: leaving ? { block: own, port: leaving.port } : renumbered(link.from),
@@ -137,7 +136,7 @@ export function wrappingFans(task: LayoutTask, layOut: (task: LayoutTask) => Lay
   return {
     ...layout,
     boxes: task.blocks.map((_, index) => {
-      const box = fan.boxes.get(index);
+      const box = fan.boxes[members.indexOf(index)];
       return box ? moved(box, corner) : at(layout.boxes, kept.indexOf(index));
     }),
     routes: ways.map(({ leaving, entering }, index) => {

@@ -13,7 +13,7 @@ from tb_scopes_plugin.frameworks.keras.layer import as_dict, read_layer, setting
 from tb_scopes_plugin.graph.dialect import Bookkeeping, Dialect, Layer, Window, spatial, window_over
 from tb_scopes_plugin.graph.kinds import Kind
 from tb_scopes_plugin.graph.model import Graph
-from tb_scopes_plugin.graph.shapes import Shape
+from tb_scopes_plugin.graph.shapes import Shape, to_text
 
 INPUT = "Placeholder"
 WEIGHT = "KerasWeight"
@@ -87,12 +87,8 @@ def _further_words(attrs: Mapping[str, Any]) -> list[str]:
     is_recurrent = "recurrent_dropout" in attrs  # its activation is inside its cell, and does not follow the layer
     if attrs.get("activation") != "linear" and not is_recurrent:
         words.append(attrs.get("activation"))
-    words += [f"{word} {_rounded(attrs[key])}" for key, word in _SHOWN.items() if attrs.get(key)]
+    words += [f"{word} {to_text(attrs[key])}" for key, word in _SHOWN.items() if attrs.get(key)]
     return [str(word) for word in words if word]
-
-
-def _rounded(value: object) -> object:
-    return f"{value:g}" if isinstance(value, float) else value
 
 
 def _unseen(graph: Graph, bookkeeping: Bookkeeping) -> list[str]:
